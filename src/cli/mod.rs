@@ -1,0 +1,40 @@
+//! The command line: one file a subcommand. Only this part prints, or writes files.
+
+mod files;
+mod opt;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+/// Runs compiler back-end passes that are written as Datalog rules and e-graph rewrites
+#[derive(Parser)]
+#[command(name = "passlog", version)]
+enum Command {
+    Opt(opt::Arguments),
+}
+
+/// A failure as it is shown to the user.
+type Failure = Box<dyn std::error::Error>;
+
+pub fn run() -> ExitCode {
+    let matches = Command::command().get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let (_, matches) = matches.subcommand().expect("a subcommand is required");
+    let outcome = match command {
+        Command::Opt(arguments) => opt::run(&arguments, matches),
+    };
+    outcome.map_or_else(
+        |failure| {
+            tell(failure);
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+fn tell(message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}

@@ -1,0 +1,51 @@
+//! `passlog opt`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{ArgMatches, Args};
+use passlog::{Engine, Pass};
+
+use super::{Failure, files, tell};
+
+/// Run passes over an LLVM IR file, in the order given; with none, check it and copy it
+#[derive(Args)]
+pub struct Arguments {
+    /// LLVM IR as text, or - for standard input
+    input: PathBuf,
+    /// A shipped pass
+    #[arg(short, long, value_name = "NAME", value_parser = PossibleValuesParser::new(Pass::shipped_names()))]
+    pass: Vec<String>,
+    /// A rule file of your own
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// Where to write the result, or - for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Show each step's time, each relation's rows and each rewrite's firings on standard error
+    #[arg(long)]
+    stats: bool,
+}
+
+pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
+    let places = |option| matches.indices_of(option).into_iter().flatten();
+    let mut passes: Vec<_> =
+        places("pass").zip(arguments.pass.iter().map(|name| Pass::shipped(name))).collect();
+    passes.extend(places("rules").zip(arguments.rules.iter().map(Pass::from_file)));
+    passes.sort_by_key(|&(place, _)| place);
+    let passes: Vec<_> = passes.into_iter().map(|(_, pass)| pass).collect::<Result<_, _>>()?;
+
+    let (name, text) = files::read(&arguments.input)?;
+    let outcome = Engine::new(arguments.jobs)?.run(&passes, &name, &text)?;
+    for report in &outcome.reports {
+        report.notes.iter().for_each(|note| tell(format_args!("note: {}: {note}", report.pass)));
+        if arguments.stats {
+            tell(report);
+        }
+    }
+    files::write(&arguments.output, &outcome.text)
+}

@@ -1,0 +1,311 @@
+//! The relations of one program over one input, each computed when it is first needed.
+
+use std::time::{Duration, Instant};
+
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+
+use super::machine::{Carried, Machine, Sink};
+use super::plan::{Plan, TableId};
+use super::records::Records;
+use super::schedule::{Rule, Schedule};
+use super::set::Set;
+use super::table::{Group, NONE, Table};
+use crate::lang::{Program, QueryId, RelationId, Word};
+use crate::symbols::Symbols;
+
+/// A recursive rule's results wait in a buffer until this many of the new groups have been read.
+const CHUNK: usize = 256;
+
+/// Supplies the input relations.
+pub trait Facts {
+    fn load(&mut self, relation: &str, table: &mut Table, symbols: &mut Symbols);
+}
+
+pub struct Database<'a> {
+    pub symbols: Symbols,
+    /// Recursion stops once it has made this many rows and bytes of text.
+    pub limit: usize,
+    /// The relation that was growing when the limit was met. Every answer since is incomplete.
+    pub runaway: Option<RelationId>,
+    /// The time spent filling relations, loading included.
+    pub solving: Duration,
+    program: &'a Program,
+    schedule: &'a Schedule,
+    facts: &'a mut dyn Facts,
+    tables: IndexVec<TableId, Table>,
+    /// Which tables have been filled, or are being filled.
+    started: IndexVec<TableId, bool>,
+    /// For each query that has been prepared, whether it can have a result.
+    prepared: IndexVec<QueryId, Option<bool>>,
+    records: Records,
+    registers: Vec<Word>,
+}
+
+/// The rows that a round has added to one relation.
+#[derive(Default)]
+struct Delta {
+    sets: Vec<(Group, Set)>,
+    /// Where each group is in `sets`.
+    places: Vec<u32>,
+}
+
+impl Delta {
+    fn set(&mut self, group: Group) -> &mut Set {
+        if self.places.len() <= group as usize {
+            self.places.resize(group as usize + 1, NONE);
+        }
+        if self.places[group as usize] == NONE {
+            self.places[group as usize] = self.sets.len() as u32;
+            self.sets.push((group, Set::default()));
+        }
+        &mut self.sets[self.places[group as usize] as usize].1
+    }
+
+    /// Moves the rows into `sets`, for the next round to read.
+    fn hand_over(&mut self, sets: &mut Vec<(Group, Set)>) {
+        self.sets.iter().for_each(|&(group, _)| self.places[group as usize] = NONE);
+        std::mem::swap(&mut self.sets, sets);
+        self.sets.clear();
+    }
+}
+
+fn primary(relation: RelationId) -> TableId {
+    TableId::new(relation.index())
+}
+
+impl<'a> Database<'a> {
+    /// `symbols` must extend the program's.
+    pub fn new(
+        program: &'a Program,
+        schedule: &'a Schedule,
+        symbols: Symbols,
+        facts: &'a mut dyn Facts,
+    ) -> Self {
+        Self {
+            symbols,
+            limit: usize::MAX,
+            runaway: None,
+            solving: Duration::ZERO,
+            program,
+            schedule,
+            facts,
+            tables: schedule.layouts.iter().map(|_| Table::default()).collect(),
+            started: schedule.layouts.iter().map(|_| false).collect(),
+            prepared: schedule.queries.iter().map(|_| None).collect(),
+            records: Records::default(),
+            registers: Vec::new(),
+        }
+    }
+
+    pub fn for_each_row(&mut self, relation: RelationId, visit: impl FnMut(&[Word])) {
+        let start = Instant::now();
+        self.fill(primary(relation));
+        self.solving += start.elapsed();
+        self.tables[primary(relation)].for_all_rows(visit);
+    }
+
+    /// The number of rows of each relation; zero for one that nothing has needed.
+    pub fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.tables.iter().take(self.program.relations.len()).map(Table::rows)
+    }
+
+    /// Computes all that `query` reads, and returns whether it can have a result.
+    #[inline]
+    fn prepare_query(&mut self, query: QueryId) -> bool {
+        self.prepared[query].unwrap_or_else(|| {
+            let start = Instant::now();
+            let possible = self.prepare(&self.schedule.queries[query]);
+            self.solving += start.elapsed();
+            *self.prepared[query].insert(possible)
+        })
+    }
+
+    /// Appends the outputs of each result, and returns how many results there are. Some may repeat.
+    pub fn query(&mut self, query: QueryId, inputs: &[Word], rows: &mut Vec<Word>) -> usize {
+        let (plan, mut count) = (&self.schedule.queries[query], 0);
+        if self.prepare_query(query) {
+            self.run(plan, inputs, &[], &mut |registers: &[Word], _| {
+                rows.extend(plan.outputs.iter().map(|var| registers[var.index()]));
+                count += 1;
+            });
+        }
+        count
+    }
+
+    /// Fills what `plan` reads, unless a relation that it joins turns out to be empty.
+    fn prepare(&mut self, plan: &Plan) -> bool {
+        for &relation in &plan.joined {
+            self.fill(primary(relation));
+            if self.tables[primary(relation)].groups() == 0 {
+                return false;
+            }
+        }
+        for &(table, index) in &plan.reads {
+            self.fill(table);
+            index.into_iter().for_each(|index| self.tables[table].refresh(index));
+        }
+        true
+    }
+
+    fn run(&mut self, plan: &Plan, inputs: &[Word], delta: &[(Group, Set)], sink: &mut impl Sink) {
+        let Self { tables, symbols, records, registers, .. } = self;
+        registers.clone_from(&plan.registers);
+        plan.inputs.iter().zip(inputs).for_each(|(var, &word)| registers[var.index()] = word);
+        Machine { tables, delta, symbols, records, registers, carried: Carried::New(0) }
+            .run(&plan.steps, sink);
+    }
+
+    #[inline]
+    fn fill(&mut self, table: TableId) {
+        if self.started[table] {
+            return;
+        }
+        let relation = self.schedule.layouts[table].relation;
+        if table == primary(relation) {
+            return self.solve(self.program.relations[relation].stratum);
+        }
+        self.fill(primary(relation));
+        let mut mirror = self.start(table);
+        self.tables[primary(relation)].for_all_rows(|row| mirror.insert(row));
+        self.tables[table] = mirror;
+    }
+
+    fn start(&mut self, table: TableId) -> Table {
+        let layout = &self.schedule.layouts[table];
+        self.started[table] = true;
+        Table::new(
+            self.program.relations[layout.relation].arity,
+            layout.set_column,
+            &layout.indexes,
+        )
+    }
+
+    fn solve(&mut self, stratum: usize) {
+        for &id in &self.program.strata[stratum] {
+            let (relation, mut table) = (&self.program.relations[id], self.start(primary(id)));
+            if relation.is_input {
+                self.facts.load(&relation.name, &mut table, &mut self.symbols);
+            }
+            relation.facts.chunks(relation.arity).for_each(|row| table.insert(row));
+            self.tables[primary(id)] = table;
+        }
+        let rules = &self.schedule.strata[stratum];
+        rules.base.iter().for_each(|rule| self.run_once(rule));
+        if !rules.recursive.is_empty() {
+            self.saturate(&self.program.strata[stratum], &rules.recursive);
+        }
+    }
+
+    /// The rule does not read its head, so results can go straight in.
+    fn run_once(&mut self, Rule { head, plan }: &Rule) {
+        if !self.prepare(plan) {
+            return;
+        }
+        let mut table = std::mem::take(&mut self.tables[primary(*head)]);
+        let mut row = SmallVec::<[Word; 8]>::from_elem(0, plan.outputs.len());
+        let Self { tables, symbols, records, registers, .. } = self;
+        registers.clone_from(&plan.registers);
+        let mut machine =
+            Machine { tables, delta: &[], symbols, records, registers, carried: Carried::New(0) };
+        machine.run(&plan.steps, &mut |registers: &[Word], carried| {
+            row.iter_mut()
+                .zip(&plan.outputs)
+                .for_each(|(word, var)| *word = registers[var.index()]);
+            let (&element, key) = row.split_last().expect("a relation has a column");
+            match carried {
+                Carried::Stored(from, source) => {
+                    let group = table.entry(key);
+                    table.set_mut(group).union(tables[from].set(source), None);
+                }
+                Carried::New(_) => _ = table.add(key, element),
+            }
+        });
+        self.tables[primary(*head)] = table;
+    }
+
+    /// Runs the recursive rules on each round's new rows, until there are none.
+    fn saturate(&mut self, relations: &[RelationId], rules: &[Rule]) {
+        let place =
+            |relation| relations.binary_search(&relation).expect("the relation is in this stratum");
+        let everything = |table: &Table| {
+            (0..table.groups()).map(|group| (group, table.set(group).clone())).collect()
+        };
+        let mut current: Vec<Vec<_>> =
+            relations.iter().map(|&relation| everything(&self.tables[primary(relation)])).collect();
+        let mut next: Vec<_> = relations.iter().map(|_| Delta::default()).collect();
+        let mirrors = self.schedule.layouts.iter_enumerated().skip(self.program.relations.len());
+        let mirrors: Vec<_> =
+            mirrors.filter(|(_, layout)| relations.contains(&layout.relation)).collect();
+        let (mut rows, mut sets) = (Vec::new(), Vec::new());
+        let mut made = 0;
+        while current.iter().any(|delta| !delta.is_empty()) {
+            for rule in rules {
+                for chunk in current[place(rule.plan.joined[0])].chunks(CHUNK) {
+                    if !self.prepare(&rule.plan) {
+                        break;
+                    }
+                    self.run(&rule.plan, &[], chunk, &mut |registers: &[Word], carried| {
+                        rows.extend(rule.plan.outputs.iter().map(|var| registers[var.index()]));
+                        sets.extend(rule.plan.carries.then_some(carried));
+                    });
+                    made += self.absorb(rule, &rows, &sets, chunk, &mut next[place(rule.head)]);
+                    rows.clear();
+                    sets.clear();
+                    if made + self.symbols.bytes() > self.limit {
+                        self.runaway.get_or_insert(rule.head);
+                        return;
+                    }
+                }
+            }
+            next.iter_mut().zip(&mut current).for_each(|(next, current)| next.hand_over(current));
+            for &(id, layout) in mirrors.iter().filter(|&&(id, _)| self.started[id]) {
+                let mut mirror = std::mem::take(&mut self.tables[id]);
+                for (group, set) in &current[place(layout.relation)] {
+                    self.tables[primary(layout.relation)]
+                        .for_each_row(*group, set, |row| mirror.insert(row));
+                }
+                self.tables[id] = mirror;
+            }
+        }
+    }
+
+    /// Adds buffered results to the rule's head, and the new ones to `delta`. Returns their number.
+    fn absorb(
+        &mut self,
+        rule: &Rule,
+        rows: &[Word],
+        sets: &[Carried],
+        read: &[(Group, Set)],
+        delta: &mut Delta,
+    ) -> usize {
+        let (head, mut added) = (primary(rule.head), 0);
+        for (index, row) in rows.chunks(rule.plan.outputs.len()).enumerate() {
+            let (&element, key) = row.split_last().expect("a relation has a column");
+            let Some(&carried) = sets.get(index) else {
+                if let Some(group) = self.tables[head].add(key, element) {
+                    delta.set(group).insert(element);
+                    added += 1;
+                }
+                continue;
+            };
+            let group = self.tables[head].entry(key);
+            let mut set = std::mem::take(self.tables[head].set_mut(group));
+            let mut new = Set::default();
+            match carried {
+                Carried::Stored(table, from) => {
+                    set.union(self.tables[table].set(from), Some(&mut new))
+                }
+                Carried::New(index) => set.union(&read[index].1, Some(&mut new)),
+            }
+            *self.tables[head].set_mut(group) = set;
+            added += new.len();
+            match (new.len() > 0).then(|| delta.set(group)) {
+                Some(pending) if pending.len() == 0 => *pending = new,
+                Some(pending) => pending.union(&new, None),
+                None => {}
+            }
+        }
+        added
+    }
+}

@@ -1,0 +1,261 @@
+//! Runs one plan, and hands each result to a sink.
+
+use std::ops::ControlFlow;
+
+use index_vec::IndexSlice;
+
+use super::plan::{Element, Path, Scan, Slot, Step, Stop, TableId};
+use super::records::Records;
+use super::set::Set;
+use super::table::{Group, NONE, Table};
+use crate::lang::{Arithmetic, Comparison, Fold, Functor, Var, Word};
+use crate::symbols::{Symbol, Symbols};
+
+/// Where a set lies, so that it can be added to the head without being taken apart.
+#[derive(Clone, Copy)]
+pub enum Carried {
+    Stored(TableId, Group),
+    /// An index into the delta being read.
+    New(usize),
+}
+
+pub trait Sink {
+    fn accept(&mut self, registers: &[Word], carried: Carried);
+}
+
+impl<F: FnMut(&[Word], Carried)> Sink for F {
+    #[inline]
+    fn accept(&mut self, registers: &[Word], carried: Carried) {
+        self(registers, carried);
+    }
+}
+
+struct Folder {
+    fold: Fold,
+    target: Var,
+    value: Option<Word>,
+}
+
+impl Sink for Folder {
+    #[inline]
+    fn accept(&mut self, registers: &[Word], _: Carried) {
+        let next = registers[self.target.index()];
+        self.value = Some(self.value.map_or(next, |value| match self.fold {
+            Fold::Count | Fold::Sum => value.wrapping_add(next),
+            Fold::Min => value.min(next),
+            Fold::Max => value.max(next),
+        }));
+    }
+}
+
+/// For a negation, which only asks whether there is a result.
+struct Discard;
+
+impl Sink for Discard {
+    fn accept(&mut self, _: &[Word], _: Carried) {}
+}
+
+pub struct Machine<'a> {
+    pub tables: &'a IndexSlice<TableId, [Table]>,
+    pub delta: &'a [(Group, Set)],
+    pub symbols: &'a mut Symbols,
+    pub records: &'a mut Records,
+    pub registers: &'a mut [Word],
+    pub carried: Carried,
+}
+
+impl Machine<'_> {
+    /// Returns whether the sink was given anything.
+    pub fn run(&mut self, mut steps: &[Step], sink: &mut impl Sink) -> bool {
+        while let [step, rest @ ..] = steps {
+            let holds = match step {
+                Step::Scan(scan) => return self.scan(scan, rest, sink),
+                Step::Absent(scan) => !self.scan(scan, &[], &mut Discard),
+                &Step::Test(comparison, a, b) => compare(comparison, self.get(a), self.get(b)),
+                &Step::Copy { to, from } => self.put(Slot::Bind(to), self.get(from)),
+                Step::Apply { functor, arguments, result } => {
+                    self.apply(*functor, arguments).is_some_and(|word| self.put(*result, word))
+                }
+                Step::Pack { constructor, fields, record } => {
+                    let fields = fields.iter().map(|field| self.registers[field.index()]);
+                    let word = self
+                        .records
+                        .pack(std::iter::once(constructor.raw().cast_signed()).chain(fields));
+                    self.put(Slot::Bind(*record), word)
+                }
+                Step::Unpack { constructor, fields, record } => {
+                    let words = self.records.unpack(self.registers[record.index()]);
+                    words[0] == constructor.raw().cast_signed()
+                        && fields
+                            .iter()
+                            .zip(&words[1..])
+                            .all(|(&slot, &word)| put(self.registers, slot, word))
+                }
+                &Step::Fold { fold, target, ref steps, result } => {
+                    let mut folder = Folder {
+                        fold,
+                        target,
+                        value: matches!(fold, Fold::Count | Fold::Sum).then_some(0),
+                    };
+                    self.run(steps, &mut folder);
+                    folder.value.is_some_and(|word| self.put(result, word))
+                }
+            };
+            if !holds {
+                return false;
+            }
+            steps = rest;
+        }
+        sink.accept(self.registers, self.carried);
+        true
+    }
+
+    fn scan(&mut self, scan: &Scan, rest: &[Step], sink: &mut impl Sink) -> bool {
+        let (tables, delta) = (self.tables, self.delta);
+        let table = &tables[scan.table];
+        let (index, mut cursor, end) = match scan.path {
+            Path::All => (None, 0, table.groups()),
+            Path::Delta => (None, 0, delta.len() as Group),
+            Path::Index(number) => {
+                let index = table.index(number);
+                (Some(index), index.first(scan.checks.iter().map(|&(_, var)| self.get(var))), NONE)
+            }
+        };
+        let mut found = false;
+        while cursor != end {
+            let (group, set, carried) = match scan.path {
+                Path::Delta => (
+                    delta[cursor as usize].0,
+                    &delta[cursor as usize].1,
+                    Carried::New(cursor as usize),
+                ),
+                _ => (cursor, table.set(cursor), Carried::Stored(scan.table, cursor)),
+            };
+            cursor = index.map_or(cursor + 1, |index| index.next(cursor));
+            let key = table.key(group);
+            if scan.checks.iter().any(|&(column, var)| key[column] != self.get(var)) {
+                continue;
+            }
+            scan.binds.iter().for_each(|&(column, var)| self.registers[var.index()] = key[column]);
+            found |= match scan.element {
+                Element::Check(var) if !set.contains(self.get(var)) => continue,
+                Element::Ignore | Element::Check(_) => self.run(rest, sink),
+                Element::Carry => {
+                    self.carried = carried;
+                    self.run(rest, sink)
+                }
+                // The limits are tested again by the steps that follow.
+                Element::Each { var: Some(var), .. } if let Some(only) = set.single() => {
+                    self.registers[var.index()] = only;
+                    self.run(rest, sink)
+                }
+                Element::Each { .. } => self.each(scan, set, rest, sink),
+            };
+            if scan.stop == Stop::AtMatch || found && scan.stop == Stop::AtResult {
+                break;
+            }
+        }
+        found
+    }
+
+    #[inline(never)]
+    fn each(&mut self, scan: &Scan, set: &Set, rest: &[Step], sink: &mut impl Sink) -> bool {
+        let Element::Each { var, ref limits, extreme } = scan.element else {
+            unreachable!("the caller checked")
+        };
+        let (mut low, mut high) = (Word::MIN, Word::MAX);
+        for limit in limits {
+            let (by, gap) = (self.get(limit.by), Word::from(limit.strict));
+            if limit.is_upper {
+                high = high.min(by.saturating_sub(gap))
+            } else {
+                low = low.max(by.saturating_add(gap))
+            }
+        }
+        let mut found = false;
+        let _ = set.scan(low, high, extreme == Some(Fold::Max), |element| {
+            var.iter().for_each(|var| self.registers[var.index()] = element);
+            found |= self.run(rest, sink);
+            if found && (extreme.is_some() || scan.stop == Stop::AtResult) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        found
+    }
+
+    #[inline]
+    fn apply(&mut self, functor: Functor, arguments: &[Var]) -> Option<Word> {
+        match functor {
+            Functor::Arithmetic(operator) => {
+                arithmetic(operator, self.get(arguments[0]), self.get(arguments[1]))
+            }
+            _ => Some(self.apply_to_text(functor, arguments)),
+        }
+    }
+
+    #[inline(never)]
+    fn apply_to_text(&mut self, functor: Functor, arguments: &[Var]) -> Word {
+        let text = |&var: &Var| &self.symbols[Symbol::from_word(self.get(var))];
+        let result: String = match functor {
+            Functor::Strlen => return text(&arguments[0]).len() as Word,
+            Functor::ToString => self.get(arguments[0]).to_string(),
+            _ => arguments.iter().map(text).collect(),
+        };
+        self.symbols.intern(&result).word()
+    }
+
+    #[inline]
+    fn get(&self, var: Var) -> Word {
+        self.registers[var.index()]
+    }
+
+    #[inline]
+    fn put(&mut self, slot: Slot, word: Word) -> bool {
+        put(self.registers, slot, word)
+    }
+}
+
+#[inline]
+fn put(registers: &mut [Word], slot: Slot, word: Word) -> bool {
+    match slot {
+        Slot::Bind(var) => registers[var.index()] = word,
+        Slot::Check(var) => return registers[var.index()] == word,
+    }
+    true
+}
+
+#[inline]
+fn compare(comparison: Comparison, a: Word, b: Word) -> bool {
+    match comparison {
+        Comparison::Equal => a == b,
+        Comparison::Different => a != b,
+        Comparison::Less => a < b,
+        Comparison::AtMost => a <= b,
+    }
+}
+
+/// Wraps at 32 bits. Division by zero and negative powers have no value.
+#[inline]
+fn arithmetic(operator: Arithmetic, a: Word, b: Word) -> Option<Word> {
+    Some(match operator {
+        Arithmetic::Add => a.wrapping_add(b),
+        Arithmetic::Subtract => a.wrapping_sub(b),
+        Arithmetic::Multiply => a.wrapping_mul(b),
+        Arithmetic::Divide | Arithmetic::Remainder if b == 0 => return None,
+        Arithmetic::Divide => a.wrapping_div(b),
+        Arithmetic::Remainder => a.wrapping_rem(b),
+        Arithmetic::Power => a.wrapping_pow(b.try_into().ok()?),
+        Arithmetic::And => a & b,
+        Arithmetic::Or => a | b,
+        Arithmetic::Xor => a ^ b,
+        Arithmetic::ShiftLeft => a.wrapping_shl(b.cast_unsigned()),
+        Arithmetic::ShiftRight => a.wrapping_shr(b.cast_unsigned()),
+        Arithmetic::ShiftRightUnsigned => {
+            a.cast_unsigned().wrapping_shr(b.cast_unsigned()).cast_signed()
+        }
+        Arithmetic::Min => a.min(b),
+        Arithmetic::Max => a.max(b),
+    })
+}

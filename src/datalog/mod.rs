@@ -1,0 +1,19 @@
+//! The semi-naive evaluator. It sees rows of words, and has not heard of LLVM or of e-graphs.
+//!
+//! A [`Schedule`] is made once for a program. Each [`Database`] then solves it for one input, and
+//! computes a relation only when something asks for it.
+
+mod database;
+mod machine;
+mod order;
+mod plan;
+mod records;
+mod schedule;
+mod set;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use database::{Database, Facts};
+pub use schedule::Schedule;
+pub use table::Table;

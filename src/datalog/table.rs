@@ -1,0 +1,208 @@
+//! A relation's rows, stored as a map from all columns but one to the set of that one's values.
+
+use smallvec::SmallVec;
+
+use super::set::Set;
+use crate::lang::Word;
+
+/// One key and its set.
+pub type Group = u32;
+pub const NONE: Group = Group::MAX;
+
+/// Columns of the key, which is the row without its set column.
+pub type Columns = SmallVec<[u8; 8]>;
+
+/// An index stays a plain array while no first column is shared by more groups than this.
+const LONGEST_CHAIN: usize = 6;
+
+#[derive(Default)]
+pub struct Table {
+    set_column: usize,
+    width: usize,
+    keys: Vec<Word>,
+    sets: Vec<Set>,
+    primary: Index,
+    secondary: Vec<Index>,
+}
+
+/// Chains the groups whose keys fall in one slot. A chain may hold strangers, so readers compare.
+#[derive(Default)]
+pub struct Index {
+    columns: Columns,
+    /// If not, the slot is the first column itself: ids are small and dense, and need no hash.
+    hashed: bool,
+    heads: Vec<Group>,
+    next: Vec<Group>,
+}
+
+impl Index {
+    #[inline]
+    fn slot(&self, mut key: impl Iterator<Item = Word>) -> usize {
+        if !self.hashed {
+            return key.next().unwrap_or(0).cast_unsigned() as usize;
+        }
+        let mix = |hash: u64, word: Word| {
+            (hash.rotate_left(26) ^ u64::from(word.cast_unsigned()))
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        (key.fold(0, mix) >> (64 - self.heads.len().trailing_zeros())) as usize
+    }
+
+    /// The first group that may have `key` in this index's columns.
+    #[inline]
+    pub fn first(&self, key: impl Iterator<Item = Word>) -> Group {
+        self.heads.get(self.slot(key)).copied().unwrap_or(NONE)
+    }
+
+    #[inline]
+    pub fn next(&self, group: Group) -> Group {
+        self.next[group as usize]
+    }
+
+    /// Adds the groups that it does not have yet.
+    #[inline]
+    fn catch_up(&mut self, keys: &[Word], width: usize, groups: usize) {
+        while self.next.len() < groups {
+            let key = &keys[self.next.len() * width..];
+            let slot = self.slot(self.columns.iter().map(|&column| key[column as usize]));
+            if if self.hashed { groups > self.heads.len() / 2 } else { slot > 32 * groups + 8192 } {
+                self.restart_hashed(groups);
+                continue;
+            }
+            if slot >= self.heads.len() {
+                self.heads.resize((slot + 1).next_power_of_two().max(256), NONE);
+            }
+            self.next.push(self.heads[slot]);
+            self.heads[slot] = self.next.len() as Group - 1;
+        }
+    }
+
+    #[cold]
+    fn restart_hashed(&mut self, groups: usize) {
+        self.hashed = true;
+        self.heads.clear();
+        self.heads.resize((4 * groups).next_power_of_two().max(256), NONE);
+        self.next.clear();
+    }
+}
+
+impl Table {
+    pub(super) fn new(arity: usize, set_column: usize, indexes: &[Columns]) -> Self {
+        let index = |columns: &Columns| Index { columns: columns.clone(), ..Index::default() };
+        let mut secondary: Vec<_> = indexes.iter().map(index).collect();
+        secondary
+            .iter_mut()
+            .filter(|index| index.columns.len() > 1)
+            .for_each(|index| index.restart_hashed(0));
+        Self {
+            set_column,
+            width: arity - 1,
+            primary: index(&(0..arity as u8 - 1).collect()),
+            secondary,
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub fn insert(&mut self, row: &[Word]) {
+        if self.set_column == self.width {
+            self.add(&row[..self.width], row[self.width]);
+        } else {
+            let mut key = SmallVec::<[Word; 8]>::from_slice(row);
+            let element = key.remove(self.set_column);
+            self.add(&key, element);
+        }
+    }
+
+    /// Returns the row's group if the row is new.
+    #[inline]
+    pub(super) fn add(&mut self, key: &[Word], element: Word) -> Option<Group> {
+        match self.find(key) {
+            Some(group) => self.sets[group as usize].insert(element).then_some(group),
+            None => Some(self.push(key, Set::one(element))),
+        }
+    }
+
+    /// The group of `key`, whose set the caller must not leave empty.
+    pub(super) fn entry(&mut self, key: &[Word]) -> Group {
+        self.find(key).unwrap_or_else(|| self.push(key, Set::default()))
+    }
+
+    pub(super) fn set_mut(&mut self, group: Group) -> &mut Set {
+        &mut self.sets[group as usize]
+    }
+
+    #[inline]
+    fn find(&mut self, key: &[Word]) -> Option<Group> {
+        let (mut group, mut steps) = (self.primary.first(key.iter().copied()), 0);
+        while group != NONE {
+            if self.key(group).iter().zip(key).all(|(a, b)| a == b) {
+                return Some(group);
+            }
+            group = self.primary.next(group);
+            steps += 1;
+        }
+        if steps >= LONGEST_CHAIN && !self.primary.hashed {
+            self.primary.restart_hashed(self.sets.len());
+        }
+        None
+    }
+
+    #[inline]
+    fn push(&mut self, key: &[Word], set: Set) -> Group {
+        key.iter().for_each(|&word| self.keys.push(word));
+        self.sets.push(set);
+        self.primary.catch_up(&self.keys, self.width, self.sets.len());
+        self.sets.len() as Group - 1
+    }
+
+    pub(super) fn groups(&self) -> Group {
+        self.sets.len() as Group
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.sets.iter().map(Set::len).sum()
+    }
+
+    #[inline]
+    pub(super) fn key(&self, group: Group) -> &[Word] {
+        &self.keys[group as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub(super) fn set(&self, group: Group) -> &Set {
+        &self.sets[group as usize]
+    }
+
+    pub(super) fn for_all_rows(&self, mut visit: impl FnMut(&[Word])) {
+        (0..self.groups()).for_each(|group| self.for_each_row(group, self.set(group), &mut visit));
+    }
+
+    /// Visits the rows that the key of `group` makes with the elements of `set`.
+    pub(super) fn for_each_row(&self, group: Group, set: &Set, mut visit: impl FnMut(&[Word])) {
+        let mut row = SmallVec::<[Word; 8]>::from_slice(self.key(group));
+        row.insert(self.set_column, 0);
+        set.for_each(|element| {
+            row[self.set_column] = element;
+            visit(&row);
+        });
+    }
+
+    /// The secondary index with this number, or the primary one for `None` or if it will do.
+    #[inline]
+    pub(super) fn index(&self, number: Option<usize>) -> &Index {
+        match number {
+            Some(number) if self.primary.hashed || self.secondary[number].columns[0] != 0 => {
+                &self.secondary[number]
+            }
+            _ => &self.primary,
+        }
+    }
+
+    /// Brings a secondary index up to date. One that no rule comes to use is never built.
+    pub(super) fn refresh(&mut self, number: usize) {
+        if !std::ptr::eq(self.index(Some(number)), &self.primary) {
+            self.secondary[number].catch_up(&self.keys, self.width, self.sets.len());
+        }
+    }
+}

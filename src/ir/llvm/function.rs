@@ -1,0 +1,149 @@
+//! The grammar of functions: a header, then blocks.
+
+use super::attributes::GROUP;
+use super::cursor::{Name, Token};
+use super::module::starts_entity;
+use super::reader::Reader;
+use crate::diagnostic::{Fault, Span};
+use crate::ir::verify::verify;
+use crate::ir::{Attribute, Block, BlockId, Flow, Function, Kind, Local, Run, Value};
+
+pub struct Header<'t> {
+    /// With its `@`.
+    pub name: Span,
+    pub attributes: Vec<Attribute<'t>>,
+}
+
+impl<'t> Reader<'_, 't> {
+    /// Reads from `define` or `declare` up to the body. The arguments join the unit.
+    pub fn header(&mut self) -> Result<Header<'t>, Fault> {
+        let has_body = self.cursor.take() == "define";
+        while self.cursor.token == Token::MetadataName {
+            self.attachment()?;
+        }
+        self.skip_attributes()?;
+        self.ty()?;
+        let name = self.cursor.span;
+        self.cursor.expect_token(Token::Global, "the function's name")?;
+        self.cursor.expect("(")?;
+        self.list(")", Self::argument)?;
+        let mut attributes = Vec::new();
+        while has_body || !starts_entity(&self.cursor) {
+            if ["personality", "prefix", "prologue"].iter().any(|word| self.cursor.eat(word)) {
+                let ty = self.ty()?;
+                self.constant(ty)?;
+            } else if self.cursor.token == Token::MetadataName {
+                self.attachment()?;
+            } else if let Some(attribute) = self.attribute()? {
+                attributes.push(attribute);
+            } else {
+                break;
+            }
+        }
+        Ok(Header { name, attributes })
+    }
+
+    fn argument(&mut self) -> Result<(), Fault> {
+        if self.cursor.eat("...") {
+            return Ok(());
+        }
+        let (start, details) = (self.cursor.span, self.unit.details.len());
+        let ty = self.ty()?;
+        while let Some(attribute) = self.attribute()? {
+            self.keep(attribute);
+        }
+        let name = self.local_definition();
+        let name = self.define(name, Local::Value(self.unit.values.next_idx()))?;
+        let details = Run::new(details, self.unit.details.len());
+        self.unit.values.push(Value {
+            name,
+            details,
+            ..Value::new(Kind::Argument, ty, self.cursor.since(start))
+        });
+        Ok(())
+    }
+
+    /// Takes a `%name` if one is next, and returns its span without the `%`.
+    pub fn local_definition(&mut self) -> Option<Span> {
+        let span = Span { start: self.cursor.span.start + 1, ..self.cursor.span };
+        (self.cursor.token == Token::Local).then(|| self.cursor.take()).map(|_| span)
+    }
+
+    pub fn function(&mut self) -> Result<(), Fault> {
+        let module = self.module.expect("bodies are read after the scan");
+        let start = self.cursor.span;
+        let (values, blocks, mentions) =
+            (self.unit.values.len(), self.unit.blocks.len(), self.unit.mentions.len());
+        self.scope.clear();
+        let header = self.header()?;
+        let arguments = Run::new(values, self.unit.values.len());
+        self.cursor.expect("{")?;
+        self.block()?;
+        while !self.cursor.at("}") && !self.cursor.at("uselistorder") {
+            self.block()?;
+        }
+        let ordered_uses = module.orders_uses || self.cursor.at("uselistorder");
+        while !self.cursor.eat("}") {
+            self.cursor.skip()?;
+        }
+        self.resolve_names()?;
+
+        let name = &header.name.of(self.unit.text)[1..];
+        let values = Run::new(values, self.unit.values.len());
+        let blocks = Run::new(blocks, self.unit.blocks.len());
+        let frozen = if ordered_uses {
+            Some("`uselistorder` fixes the number of uses")
+        } else if module.address_taken.contains(&Name::new(name)) {
+            Some("a `blockaddress` refers to one of its blocks by number")
+        } else if self.scope.has_funclets {
+            Some("new code would have to be tied to its funclets")
+        } else {
+            None
+        };
+        let own = header.attributes.iter().filter(|attribute| attribute.key != GROUP);
+        let function = Function {
+            name: self.symbols.intern(name),
+            span: self.cursor.since(start),
+            attributes: own.chain(module.grouped(&header.attributes)).copied().collect(),
+            values,
+            arguments,
+            blocks,
+            flow: Flow::new(&self.unit, blocks),
+            frozen,
+            mentions: Run::new(mentions, self.unit.mentions.len()),
+        };
+        verify(&self.unit, &function)?;
+        self.unit.functions.push(function);
+        Ok(())
+    }
+
+    fn block(&mut self) -> Result<(), Fault> {
+        let block: BlockId = self.unit.blocks.next_idx();
+        let label = (self.cursor.token == Token::Label).then(|| {
+            let span = Span { end: self.cursor.span.end - 1, ..self.cursor.span };
+            self.cursor.take();
+            span
+        });
+        let name = self.define(label, Local::Block(block))?;
+        let (first, body) = (self.unit.values.len(), self.cursor.span.start);
+        loop {
+            if self.cursor.token == Token::DebugRecord {
+                self.cursor.take();
+                self.cursor.expect("(")?;
+                self.list(")", |reader| reader.metadata().map(drop))?;
+            } else if self.cursor.token == Token::Label || self.cursor.at("}") {
+                return Err(self
+                    .cursor
+                    .unexpected("a terminator such as `br` or `ret` to end the block"));
+            } else if self.instruction(block)?.is_terminator() {
+                break;
+            }
+        }
+        self.unit.blocks.push(Block {
+            instructions: Run::new(first, self.unit.values.len()),
+            name,
+            body,
+        });
+        Ok(())
+    }
+}

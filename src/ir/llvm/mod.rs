@@ -1,0 +1,19 @@
+//! LLVM IR text, as LLVM 15 to 22 print it.
+//!
+//! [`Module::scan`] reads everything but the function bodies, which [`Module::read`] then takes in
+//! batches, so that threads can share them.
+
+mod attributes;
+mod constant;
+mod cursor;
+mod function;
+mod instruction;
+mod module;
+mod names;
+mod reader;
+mod spelling;
+mod types;
+mod writer;
+
+pub use module::{Definition, Module};
+pub use writer::{line_ending, write_function};

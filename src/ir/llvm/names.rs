@@ -1,0 +1,207 @@
+//! The names and constants of the function being read. Uses may come before definitions, so they
+//! are resolved at its end.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::cursor::{Name, Token};
+use super::reader::Reader;
+use crate::diagnostic::{Fault, Span};
+use crate::ir::{
+    Detail, Effects, Kind, Label, Local, Mention, Role, Run, Shape, Type, Value, ValueId,
+};
+
+#[derive(Clone, Copy)]
+pub enum Reference {
+    /// An index into [`Scope::uses`].
+    Local(u32),
+    /// An index into [`Scope::constants`].
+    Constant(u32),
+}
+
+pub struct Constant {
+    pub ty: Type,
+    pub span: Span,
+    pub detail: Option<Detail>,
+    pub operands: SmallVec<[u32; 2]>,
+}
+
+struct Use {
+    span: Span,
+    /// `None` where a block is wanted.
+    ty: Option<Type>,
+    role: Role,
+}
+
+#[derive(Default)]
+pub struct Scope<'t> {
+    names: FxHashMap<Name<'t>, Local>,
+    next_number: u32,
+    pub has_funclets: bool,
+    uses: Vec<Use>,
+    /// These two continue the unit's pools.
+    pub operands: Vec<Reference>,
+    pub labels: Vec<u32>,
+    pub constants: Vec<Constant>,
+    known_constants: FxHashMap<(Type, &'t str), u32>,
+}
+
+impl<'t> Scope<'t> {
+    pub fn add_constant(&mut self, constant: Constant, text: &'t str) -> u32 {
+        *self.known_constants.entry((constant.ty, constant.span.of(text))).or_insert_with(|| {
+            self.constants.push(constant);
+            self.constants.len() as u32 - 1
+        })
+    }
+
+    pub fn clear(&mut self) {
+        // Clearing costs a table's capacity, which one huge function must not fix for the rest.
+        const SMALL: usize = 256;
+        self.names.clear();
+        self.names.shrink_to(SMALL);
+        self.known_constants.clear();
+        self.known_constants.shrink_to(SMALL);
+        self.next_number = 0;
+        self.has_funclets = false;
+        self.uses.clear();
+        self.operands.clear();
+        self.labels.clear();
+        self.constants.clear();
+    }
+}
+
+impl Reader<'_, '_> {
+    /// Takes the local name under the cursor as a use.
+    pub fn mention(&mut self, ty: Option<Type>, role: Role) -> u32 {
+        self.scope.uses.push(Use { span: self.cursor.span, ty, role });
+        self.cursor.take();
+        self.scope.uses.len() as u32 - 1
+    }
+
+    /// Takes a block's name as one of the instruction's labels.
+    pub fn label(&mut self) -> Result<(), Fault> {
+        if self.cursor.token != Token::Local {
+            return Err(self.cursor.unexpected("the name of a block"));
+        }
+        let index = self.mention(None, Role::Use(self.unit.values.next_idx()));
+        self.scope.labels.push(index);
+        Ok(())
+    }
+
+    /// Gives `target` the name at `span`, which has no sigil, or else the next number.
+    pub fn define(&mut self, span: Option<Span>, target: Local) -> Result<Label, Fault> {
+        let (text, next) = (self.unit.text, self.scope.next_number);
+        let name = span.map_or(Name::Number(next), |span| Name::new(span.of(text)));
+        let place = span.unwrap_or(self.cursor.span);
+        let label = match name {
+            Name::Number(number) if number < next || number == u32::MAX => {
+                return Err(Fault::new(
+                    place,
+                    format!("numbers must rise: the next free one is {next}"),
+                ));
+            }
+            Name::Number(number) => {
+                self.scope.next_number = number + 1;
+                Label::Number(number)
+            }
+            Name::Text(_) => Label::Text(place),
+        };
+        if self.scope.names.insert(name, target).is_some() {
+            return Err(Fault::new(place, format!("`%{}` is defined twice", place.of(text))));
+        }
+        self.unit.mentions.extend(span.map(|span| Mention {
+            span,
+            target,
+            role: Role::Definition,
+        }));
+        Ok(label)
+    }
+
+    /// Moves the function's operands, labels and constants into the unit.
+    pub fn resolve_names(&mut self) -> Result<(), Fault> {
+        let first_use = self.unit.mentions.len();
+        for index in 0..self.scope.uses.len() {
+            let mention = self.resolve(index)?;
+            self.unit.mentions.push(mention);
+        }
+        let (unit, scope) = (&mut self.unit, &self.scope);
+        let first_constant = unit.values.next_idx();
+        let target = |index: u32| unit.mentions[first_use + index as usize].target;
+        unit.operands.extend(scope.operands.iter().map(|&reference| match reference {
+            Reference::Constant(index) => first_constant + index as usize,
+            Reference::Local(index) if let Local::Value(value) = target(index) => value,
+            Reference::Local(_) => unreachable!("`resolve` checked the kind"),
+        }));
+        unit.labels.extend(scope.labels.iter().map(|&index| match target(index) {
+            Local::Block(block) => block,
+            Local::Value(_) => unreachable!("`resolve` checked the kind"),
+        }));
+        for constant in &scope.constants {
+            let (operands, details) = (unit.operands.len(), unit.details.len());
+            unit.operands
+                .extend(constant.operands.iter().map(|&index| first_constant + index as usize));
+            unit.details.extend(constant.detail);
+            if let Some(Detail::Global { name, .. }) = constant.detail {
+                let global = self.module.and_then(|module| {
+                    module.globals.get(&Name::new(&self.symbols[name])).map(|global| global.align)
+                });
+                unit.details.extend(global.flatten().map(Detail::Align));
+            }
+            unit.values.push(Value {
+                operands: Run::new(operands, unit.operands.len()),
+                details: Run::new(details, unit.details.len()),
+                ..Value::new(Kind::Constant, constant.ty, constant.span)
+            });
+        }
+        Ok(())
+    }
+
+    fn resolve(&mut self, index: usize) -> Result<Mention, Fault> {
+        let Use { span, ty, role } = self.scope.uses[index];
+        let text = span.of(self.unit.text);
+        let fault = |cause: &str| Err(Fault::new(span, format!("`{text}` {cause}")));
+        let Some(&target) = self.scope.names.get(&Name::new(&text[1..])) else {
+            return fault("is not defined");
+        };
+        match (target, ty) {
+            (Local::Block(_), None) => {}
+            (Local::Block(_), Some(_)) => return fault("is a block, not a value"),
+            (Local::Value(_), None) => return fault("is a value, not a block"),
+            (Local::Value(value), Some(ty)) if !self.agree(value, ty) => {
+                let (defined, used) =
+                    (&self.symbols[self.unit.values[value].ty], &self.symbols[ty]);
+                return fault(&format!("has type `{defined}`, but is used as `{used}`"));
+            }
+            (Local::Value(_), Some(_)) => {}
+        }
+        Ok(Mention { span, target, role })
+    }
+
+    fn agree(&mut self, value: ValueId, used: Type) -> bool {
+        let (types, defined) = (&self.unit.types, &mut self.unit.values[value].ty);
+        let is_pointer = |ty| matches!(types.shape(types.scalar(ty)), Shape::Pointer { .. });
+        // With typed pointers, only its uses say what an `alloca` or `getelementptr` points to.
+        if *defined != used && is_pointer(*defined) && is_pointer(used) {
+            *defined = used;
+        }
+        *defined == used
+    }
+}
+
+impl Value {
+    pub(super) fn new(kind: Kind, ty: Type, span: Span) -> Self {
+        let none = Run::new(0, 0);
+        Self {
+            kind,
+            effects: Effects::default(),
+            ty,
+            opcode: None,
+            block: None,
+            span,
+            name: Label::None,
+            operands: none,
+            labels: none,
+            details: none,
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! One SSA form, with a reader and a writer for LLVM's text. Nothing here knows of rules.
+//!
+//! The form is a read-only view of the text: every part keeps its span. A change is a [`Patch`],
+//! which the writer splices into the text, and the result is read afresh.
+
+mod dominators;
+mod flow;
+mod layout;
+pub mod llvm;
+mod patch;
+mod types;
+mod verify;
+
+use std::ops::Range;
+
+use index_vec::IndexVec;
+
+pub use flow::{Flow, Landing, NodeId, Point};
+pub use layout::{DataLayout, Sizes};
+pub use patch::{Form, NewId, NewInstruction, Operand, Patch, Piece};
+pub use types::{Shape, Type, Types};
+
+use crate::diagnostic::Span;
+use crate::symbols::Symbol;
+
+id!(ValueId);
+id!(BlockId);
+id!(FunctionId);
+
+/// Consecutive ids, or a stretch of one of a [`Unit`]'s pools.
+#[derive(Clone, Copy, Debug)]
+pub struct Run<I = usize> {
+    start: u32,
+    end: u32,
+    id: std::marker::PhantomData<I>,
+}
+
+impl<I> Run<I> {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32, id: std::marker::PhantomData }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+impl<I: index_vec::Idx> Run<I> {
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + Clone {
+        self.range().map(I::from_usize)
+    }
+
+    pub fn first(self) -> I {
+        I::from_usize(self.start as usize)
+    }
+
+    pub fn last(self) -> I {
+        I::from_usize(self.end as usize - 1)
+    }
+
+    pub fn count(self) -> usize {
+        self.range().len()
+    }
+
+    pub fn contains(self, id: I) -> bool {
+        self.range().contains(&id.index())
+    }
+
+    /// The place of `id` in the run, for tables that cover one function.
+    pub fn offset(self, id: I) -> usize {
+        id.index() - self.start as usize
+    }
+}
+
+/// Some functions of a module. They share one space of ids, so that they are solved together.
+#[derive(Default)]
+pub struct Unit<'t> {
+    pub text: &'t str,
+    pub types: Types,
+    pub functions: IndexVec<FunctionId, Function<'t>>,
+    pub blocks: IndexVec<BlockId, Block>,
+    pub values: IndexVec<ValueId, Value>,
+    operands: Vec<ValueId>,
+    labels: Vec<BlockId>,
+    details: Vec<Detail>,
+    mentions: Vec<Mention>,
+}
+
+impl Unit<'_> {
+    pub fn operands(&self, value: ValueId) -> &[ValueId] {
+        &self.operands[self.values[value].operands.range()]
+    }
+
+    /// A terminator's successors, or the block of each of a PHI's operands.
+    pub fn labels(&self, value: ValueId) -> &[BlockId] {
+        &self.labels[self.values[value].labels.range()]
+    }
+
+    pub fn details(&self, value: ValueId) -> &[Detail] {
+        &self.details[self.values[value].details.range()]
+    }
+
+    pub fn terminator(&self, block: BlockId) -> ValueId {
+        self.blocks[block].instructions.last()
+    }
+
+    pub fn function_of(&self, value: ValueId) -> FunctionId {
+        self.functions.raw.partition_point(|function| function.values.last() < value).into()
+    }
+
+    /// The first instruction of `block` before which ordinary code may go.
+    pub fn first_slot(&self, block: BlockId) -> ValueId {
+        let leads = |&value: &ValueId| matches!(self.values[value].kind, Kind::Phi | Kind::Pad);
+        let mut instructions = self.blocks[block].instructions.iter();
+        instructions.find(|value| !leads(value)).expect("a block ends in a terminator")
+    }
+}
+
+pub struct Function<'t> {
+    pub name: Symbol,
+    pub span: Span,
+    pub attributes: Vec<Attribute<'t>>,
+    /// The arguments, then the instructions in the order of the text, then the constants.
+    pub values: Run<ValueId>,
+    pub arguments: Run<ValueId>,
+    pub blocks: Run<BlockId>,
+    pub flow: Flow,
+    /// Why the function cannot safely be changed.
+    pub frozen: Option<&'static str>,
+    mentions: Run,
+}
+
+/// `nounwind`, `align 4`, `memory(none)` or `"key"="value"`, without quotes or brackets.
+#[derive(Clone, Copy, Debug)]
+pub struct Attribute<'t> {
+    pub key: &'t str,
+    pub value: &'t str,
+}
+
+pub struct Block {
+    pub instructions: Run<ValueId>,
+    name: Label,
+    /// Where the first instruction or debug record starts.
+    body: u32,
+}
+
+pub struct Value {
+    pub kind: Kind,
+    pub effects: Effects,
+    pub ty: Type,
+    pub opcode: Option<Symbol>,
+    pub block: Option<BlockId>,
+    /// The whole instruction, or the constant without its type.
+    pub span: Span,
+    name: Label,
+    operands: Run,
+    labels: Run,
+    details: Run,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Argument,
+    Constant,
+    Phi,
+    /// Starts an exception handler, and so must stay first after the PHIs.
+    Pad,
+    Ordinary,
+    /// A terminator whose edges can be split.
+    Branch,
+    /// A call that ends its block, and whose result exists on its first edge.
+    Invoke,
+    /// Any other terminator.
+    Exit,
+}
+
+impl Kind {
+    pub fn is_terminator(self) -> bool {
+        matches!(self, Kind::Branch | Kind::Invoke | Kind::Exit)
+    }
+}
+
+/// What an instruction may do besides giving its result.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effects {
+    pub reads: bool,
+    pub writes: bool,
+    /// The next instruction might not run.
+    pub stops: bool,
+    /// It must run even if its result is unused.
+    pub stays: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Detail {
+    /// A bare word such as `nsw`, `volatile`, `ult` or `noalias`.
+    Flag(Symbol),
+    Align(u32),
+    Integer(i64),
+    /// The type that a `getelementptr` steps through.
+    Stepped(Type),
+    Callee(Symbol),
+    /// A constant that names a global; `variable` is false for functions and aliases.
+    Global {
+        name: Symbol,
+        variable: bool,
+    },
+    /// An attachment such as `!tbaa !6`; the spans leave out the comma, and the kind's `!`.
+    Metadata {
+        kind: Span,
+        node: Span,
+    },
+}
+
+/// How the text refers to a value or block.
+#[derive(Clone, Copy, Debug)]
+enum Label {
+    None,
+    Number(u32),
+    /// The name without `%` or `:`, with its quotes.
+    Text(Span),
+}
+
+/// One appearance of a local name in the text, kept so that the writer can rename it.
+#[derive(Clone, Copy, Debug)]
+struct Mention {
+    span: Span,
+    target: Local,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Local {
+    Value(ValueId),
+    Block(BlockId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Definition,
+    /// A use by this instruction.
+    Use(ValueId),
+    /// A use by debug information, which keeps nothing alive.
+    Debug,
+}

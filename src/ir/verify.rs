@@ -1,0 +1,63 @@
+//! Checks that a function is in SSA form. Every input and every stage's output goes through here.
+
+use super::{Function, Kind, Label, Point, Unit, ValueId};
+use crate::diagnostic::Fault;
+
+pub fn verify(unit: &Unit, function: &Function) -> Result<(), Fault> {
+    let flow = &function.flow;
+    if let Some((_, edge)) = flow.incoming(function.blocks.first()).next() {
+        let branch = &unit.values[unit.terminator(edge.from)];
+        return Err(Fault::new(branch.span, "nothing may branch to the entry block"));
+    }
+    for block in function.blocks.iter().filter(|&block| flow.is_reachable(flow.node(block))) {
+        let mut past_phis = false;
+        for instruction in unit.blocks[block].instructions.iter() {
+            let fault = |message| Err(Fault::new(unit.values[instruction].span, message));
+            let operands = unit.operands(instruction);
+            if unit.values[instruction].kind != Kind::Phi {
+                past_phis = true;
+                let at = Point { node: flow.node(block), slot: instruction.raw() };
+                operands
+                    .iter()
+                    .try_for_each(|&used| check_use(unit, function, instruction, used, at))?;
+                continue;
+            }
+            if past_phis {
+                return fault("a PHI must come before the other instructions of its block");
+            }
+            if operands.len()
+                != flow.incoming(block).map(|(_, edge)| edge.times as usize).sum::<usize>()
+            {
+                return fault("a PHI needs one input for each edge into its block");
+            }
+            for (&used, &from) in operands.iter().zip(unit.labels(instruction)) {
+                let Some(edge) = flow.edge_between(from, block) else {
+                    return fault("this PHI names a block that does not branch here");
+                };
+                if flow.is_reachable(edge) {
+                    check_use(unit, function, instruction, used, Point::top(edge))?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_use(
+    unit: &Unit,
+    function: &Function,
+    user: ValueId,
+    used: ValueId,
+    at: Point,
+) -> Result<(), Fault> {
+    if function.flow.precedes(function.flow.defined(unit, used), at) {
+        return Ok(());
+    }
+    let name = match unit.values[used].name {
+        Label::Number(number) => number.to_string(),
+        Label::Text(span) => span.of(unit.text).to_owned(),
+        Label::None => String::new(),
+    };
+    let message = format!("`%{name}` is not defined on every path to this use");
+    Err(Fault::new(unit.values[user].span, message).and(unit.values[used].span, "defined here"))
+}

@@ -1,0 +1,287 @@
+//! A checked rule file. Expressions are flattened, so that every argument is a variable.
+
+use index_vec::IndexVec;
+
+use super::loader::Sources;
+use crate::diagnostic::Span;
+use crate::symbols::{Symbol, Symbols};
+
+/// One column of one row: a number, or the id of a symbol, a record or a part of the IR.
+pub type Word = i32;
+
+id!(RelationId);
+id!(ConstructorId);
+id!(QueryId);
+id!(OperationId);
+id!(RewriteId);
+id!(Var);
+
+impl Symbol {
+    pub fn word(self) -> Word {
+        self.raw().cast_signed()
+    }
+
+    pub fn from_word(word: Word) -> Self {
+        Self::from_raw(word.cast_unsigned())
+    }
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub sources: Sources,
+    pub symbols: Symbols,
+    pub relations: IndexVec<RelationId, Relation>,
+    /// Relations that depend on one another, each stratum after those that it reads.
+    pub strata: Vec<Vec<RelationId>>,
+    /// The guards of operations, rewrites and edits.
+    pub queries: IndexVec<QueryId, Query>,
+    pub operations: IndexVec<OperationId, Operation>,
+    pub rewrites: IndexVec<RewriteId, Rewrite>,
+    pub stages: Vec<String>,
+    /// The data layout of a module that states none.
+    pub layout: Option<(String, Span)>,
+}
+
+impl Program {
+    pub fn relation(&self, name: &str) -> Option<RelationId> {
+        self.relations.position(|relation| relation.name == name)
+    }
+}
+
+pub struct Relation {
+    pub name: String,
+    pub span: Span,
+    /// At least 1: a relation without columns has one that is always zero.
+    pub arity: usize,
+    /// Its rows come from outside the program.
+    pub is_input: bool,
+    /// The rows that are written out, end to end.
+    pub facts: Vec<Word>,
+    /// Each rule's outputs are a row.
+    pub rules: Vec<Query>,
+    pub stratum: usize,
+}
+
+/// A body, with the variables that are given to it and those that are wanted from it.
+#[derive(Default)]
+pub struct Query {
+    pub variables: usize,
+    pub constants: Vec<(Var, Word)>,
+    pub literals: Vec<Literal>,
+    pub inputs: Vec<Var>,
+    pub outputs: Vec<Var>,
+}
+
+pub enum Literal {
+    Atom(Atom),
+    Not(Atom),
+    Compare(Comparison, Var, Var),
+    Apply { functor: Functor, arguments: Vec<Var>, result: Var },
+    Record { constructor: ConstructorId, fields: Vec<Var>, record: Var },
+    Aggregate(Aggregate),
+}
+
+pub struct Atom {
+    pub relation: RelationId,
+    /// `None` is a wildcard. No variable comes twice.
+    pub arguments: Vec<Option<Var>>,
+    pub span: Span,
+}
+
+pub struct Aggregate {
+    pub fold: Fold,
+    /// The constant 1 for `count`.
+    pub target: Var,
+    pub body: Vec<Literal>,
+    /// The variables that the body shares with the rest of the rule.
+    pub shared: Vec<Var>,
+    pub result: Var,
+}
+
+impl Literal {
+    /// Whether the literal can run when the variables in `bound` have values.
+    pub fn is_ready(&self, bound: &[bool]) -> bool {
+        let known = |var: &Var| bound[var.index()];
+        match self {
+            Literal::Atom(_) => true,
+            Literal::Not(atom) => atom.arguments.iter().flatten().all(known),
+            Literal::Compare(Comparison::Equal, a, b) => known(a) || known(b),
+            Literal::Compare(_, a, b) => known(a) && known(b),
+            Literal::Apply { arguments, .. } => arguments.iter().all(known),
+            Literal::Record { fields, record, .. } => known(record) || fields.iter().all(known),
+            Literal::Aggregate(aggregate) => aggregate.shared.iter().all(known),
+        }
+    }
+
+    /// Its variables, without those that are local to an aggregate. All are bound once it has run.
+    pub fn variables(&self) -> Vec<Var> {
+        match self {
+            Literal::Atom(atom) | Literal::Not(atom) => {
+                atom.arguments.iter().flatten().copied().collect()
+            }
+            Literal::Compare(_, a, b) => vec![*a, *b],
+            Literal::Apply { arguments: some, result: last, .. }
+            | Literal::Record { fields: some, record: last, .. }
+            | Literal::Aggregate(Aggregate { shared: some, result: last, .. }) => {
+                some.iter().chain([last]).copied().collect()
+            }
+        }
+    }
+
+    /// Visits each atom, and says whether it is read under a negation or an aggregate.
+    pub fn atoms<'a>(&'a self, guarded: bool, visit: &mut impl FnMut(&'a Atom, bool)) {
+        match self {
+            Literal::Atom(atom) => visit(atom, guarded),
+            Literal::Not(atom) => visit(atom, true),
+            Literal::Aggregate(aggregate) => {
+                aggregate.body.iter().for_each(|literal| literal.atoms(true, visit))
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    Different,
+    Less,
+    AtMost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Count,
+    Sum,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Functor {
+    Arithmetic(Arithmetic),
+    Cat,
+    ToString,
+    Strlen,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+    Min,
+    Max,
+}
+
+pub struct Operation {
+    pub name: String,
+    pub span: Span,
+    pub parameters: Vec<Parameter>,
+    /// `None` for a `.term`, which stands for whatever its rewrites give.
+    pub definition: Option<Definition>,
+    /// The rewrites that expand a `.term`, or give a PHI its inputs.
+    pub clauses: Vec<RewriteId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Term,
+    Word,
+    /// The point at which the operation runs.
+    Point,
+}
+
+pub struct Definition {
+    /// It gives the type, the cost, and then what the form needs.
+    pub query: QueryId,
+    pub inputs: Vec<Input>,
+    pub form: Form,
+}
+
+pub enum Form {
+    /// It can be matched, but never written.
+    Unwritten,
+    Instruction(Vec<Fragment>),
+    Constant(Vec<Fragment>),
+    /// In the block that this output of the query names.
+    Phi(usize),
+}
+
+/// A part of a template. The numbers index the outputs of the definition's query, or its terms.
+pub enum Fragment {
+    Text(String),
+    Number(usize),
+    Symbol(usize),
+    TermName(usize),
+    TermType(usize),
+}
+
+/// A rewrite, a reading or an edit. Its right side indexes the outputs of its guard.
+pub struct Rewrite {
+    pub name: String,
+    pub span: Span,
+    /// `None` for a reading, which holds in every stage.
+    pub stage: Option<usize>,
+    pub trigger: Trigger,
+    pub guard: QueryId,
+    pub inputs: Vec<Input>,
+    pub proposal: Option<usize>,
+    pub actions: Vec<Action>,
+}
+
+pub enum Trigger {
+    /// Each row of the guard.
+    Rows,
+    /// Each match in the e-graph.
+    Match(Pattern),
+    /// Each use of the operation on its left side, whose arguments are the bindings.
+    Use,
+}
+
+/// Matching binds words and terms, each kind numbered from the left.
+pub enum Pattern {
+    Any,
+    /// Binds the term with this number, or must equal it if it is bound.
+    Term(usize),
+    Word,
+    Operation(OperationId, Vec<Pattern>),
+    Named(usize, Box<Pattern>),
+}
+
+/// What a guard is given.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Word(usize),
+    /// The IR value that a term is; the guard fails for a new term.
+    Value(usize),
+    Type(usize),
+}
+
+pub enum Action {
+    /// The value in this output is, as it stands, the term.
+    Read(usize, Term),
+    /// The value in this output may become the term.
+    Replace(usize, Term),
+    /// What was matched or used may become the term.
+    Become(Term),
+    Insert(usize, Term),
+    Delete(usize),
+    Annotate([usize; 3]),
+}
+
+pub enum Term {
+    Bound(usize),
+    Value(usize),
+    Word(usize),
+    Operation(OperationId, Vec<Term>),
+}

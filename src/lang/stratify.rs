@@ -1,0 +1,55 @@
+//! Orders relations so that each is complete before it is negated or aggregated over.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::program::{Atom, Program, RelationId};
+use crate::diagnostic::Fault;
+
+pub fn stratify(program: &mut Program) -> Vec<Fault> {
+    let node = |relation: RelationId| NodeIndex::new(relation.index());
+    let mut graph = DiGraph::<(), ()>::new();
+    program.relations.iter().for_each(|_| _ = graph.add_node(()));
+    for (head, atom, _) in dependencies(program) {
+        graph.add_edge(node(head), node(atom.relation), ());
+    }
+    for component in kosaraju_scc(&graph) {
+        let mut stratum: Vec<_> =
+            component.iter().map(|node| RelationId::new(node.index())).collect();
+        stratum.sort_unstable();
+        stratum
+            .iter()
+            .for_each(|&relation| program.relations[relation].stratum = program.strata.len());
+        program.strata.push(stratum);
+    }
+
+    let relations = &program.relations;
+    let mut cyclic = dependencies(program);
+    cyclic.retain(|(head, atom, _)| relations[*head].stratum == relations[atom.relation].stratum);
+    let report = |&(head, atom, _): &(RelationId, &Atom, bool)| {
+        let (name, read) = (&relations[head].name, &relations[atom.relation].name);
+        let fault = Fault::new(
+            atom.span,
+            format!("`{name}` negates or aggregates over `{read}`, which depends on it in turn"),
+        );
+        match cyclic.iter().find(|(_, other, _)| other.relation == head && other.span != atom.span)
+        {
+            Some((user, other, _)) if head != atom.relation => {
+                fault.and(other.span, format!("`{}` needs `{name}` here", relations[*user].name))
+            }
+            _ => fault,
+        }
+    };
+    cyclic.iter().filter(|(_, _, guarded)| *guarded).map(report).collect()
+}
+
+/// Each atom of each rule, with the rule's head, and whether the atom must be complete first.
+fn dependencies(program: &Program) -> Vec<(RelationId, &Atom, bool)> {
+    let mut found = Vec::new();
+    for (head, relation) in program.relations.iter_enumerated() {
+        for literal in relation.rules.iter().flat_map(|rule| &rule.literals) {
+            literal.atoms(false, &mut |atom, guarded| found.push((head, atom, guarded)));
+        }
+    }
+    found
+}

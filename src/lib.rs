@@ -1,0 +1,43 @@
+//! A Datalog and e-graph rule engine for compiler back-end passes.
+//!
+//! A [`Pass`] is a compiled rule file, and an [`Engine`] runs passes over LLVM IR text:
+//!
+//! ```
+//! use passlog::{Engine, Pass};
+//!
+//! let rules = r#"
+//!     .include "lib/arithmetic.dl"
+//!     .rewrite add_nothing: add(x, zero) => x :- int(zero, 0).
+//! "#;
+//! let module = "define i32 @f(i32 %x) {\n  %y = add i32 %x, 0\n  ret i32 %y\n}\n";
+//!
+//! let passes = [Pass::from_text("simplify.dl", rules)?];
+//! let outcome = Engine::new(None)?.run(&passes, "f.ll", module)?;
+//! assert_eq!(outcome.text, "define i32 @f(i32 %x) {\n  ret i32 %x\n}\n");
+//! # Ok::<(), passlog::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+/// Declares a distinct type of index.
+macro_rules! id {
+    ($name:ident) => {
+        index_vec::define_index_type! {
+            pub struct $name = u32;
+            DISABLE_MAX_INDEX_CHECK = true;
+        }
+    };
+}
+
+mod datalog;
+mod diagnostic;
+mod facts;
+mod ir;
+mod lang;
+mod pass;
+mod rewrite;
+mod symbols;
+
+pub use diagnostic::{Diagnostic, Error, Place};
+pub use pass::{Engine, Outcome, Pass, Report, Times};
+pub use rewrite::Budget;

@@ -1,0 +1,201 @@
+//! One rule file over one module. Nothing here prints.
+
+mod batch;
+mod report;
+mod shipped;
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::Instant;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+pub use report::{Report, Times};
+
+use crate::datalog::Schedule;
+use crate::diagnostic::{Error, Fault};
+use crate::facts::SCHEMA;
+use crate::ir::DataLayout;
+use crate::ir::llvm::{Definition, Module, line_ending};
+use crate::lang::{Origin, Program, compile};
+use crate::rewrite::Budget;
+use crate::symbols::Symbols;
+
+/// Functions are solved together until their text reaches this size. It does not depend on the
+/// number of threads, and so neither does the output.
+const BATCH_BYTES: u32 = 64 << 10;
+/// Room for the deepest recursion that the stated limits allow.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A compiled rule file, which can be run on any number of modules.
+pub struct Pass {
+    name: String,
+    program: Program,
+    schedule: Schedule,
+    /// For a module that states none.
+    layout: DataLayout,
+}
+
+impl Pass {
+    /// The names that [`Pass::shipped`] takes.
+    pub fn shipped_names() -> Vec<&'static str> {
+        shipped::passes()
+    }
+
+    /// One of the passes in `rules/`.
+    pub fn shipped(name: &str) -> Result<Self, Error> {
+        let path = format!("{name}.dl");
+        match shipped::text(Path::new(&path)).filter(|_| shipped::passes().contains(&name)) {
+            Some(text) => Self::new(name, Origin::Library(path.into()), text.to_owned()),
+            None => Err(Error::plain(format!(
+                "there is no pass `{name}`; the shipped ones are: {}",
+                shipped::passes().join(", ")
+            ))),
+        }
+    }
+
+    /// A rule file on disk. It can include files beside it, and the shipped ones.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| Error::plain(format!("cannot read `{}`: {error}", path.display())))?;
+        Self::new(&path.display().to_string(), Origin::Disk(path.into()), text)
+    }
+
+    /// Rules in memory, called `name` in errors. They can include the shipped files.
+    pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
+        Self::new(name, Origin::Named(name.to_owned()), text.to_owned())
+    }
+
+    fn new(name: &str, origin: Origin, text: String) -> Result<Self, Error> {
+        let program = compile(origin, text, Some(SCHEMA), shipped::text)?;
+        let layout = match &program.layout {
+            Some((text, span)) => DataLayout::parse(text)
+                .map_err(|cause| program.sources.error(vec![Fault::new(*span, cause)]))?,
+            None => DataLayout::default(),
+        };
+        Ok(Self { name: name.to_owned(), schedule: Schedule::new(&program), program, layout })
+    }
+}
+
+/// The text that the passes made, and an account of each stage.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The whole module.
+    pub text: String,
+    /// One for each stage of each pass, in order.
+    pub reports: Vec<Report>,
+}
+
+/// The threads that passes run on.
+pub struct Engine {
+    pool: rayon::ThreadPool,
+    budget: Budget,
+}
+
+impl Engine {
+    /// `None` takes a thread for each core. The output is the same for any number.
+    pub fn new(threads: Option<NonZeroUsize>) -> Result<Self, Error> {
+        let builder = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.map_or(0, NonZeroUsize::get))
+            .stack_size(STACK_BYTES);
+        let pool = builder
+            .build()
+            .map_err(|error| Error::plain(format!("cannot start threads: {error}")))?;
+        Ok(Self { pool, budget: Budget::default() })
+    }
+
+    /// Changes how much searching each function may take.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// Runs `passes` in order on the LLVM IR in `text`, which errors call `name`.
+    /// With no pass, the module is only checked.
+    pub fn run(&self, passes: &[Pass], name: &str, text: &str) -> Result<Outcome, Error> {
+        self.pool.install(|| {
+            let (mut latest, mut name, mut reports) = (None::<String>, name.to_owned(), Vec::new());
+            for pass in passes {
+                for stage in 0..pass.program.stages.len().max(1) {
+                    let (changed, report) =
+                        self.run_stage(pass, stage, &name, latest.as_deref().unwrap_or(text))?;
+                    if changed.is_some() {
+                        (latest, name) = (changed, format!("<output of {}>", pass.name));
+                    }
+                    reports.push(report);
+                }
+            }
+            if passes.is_empty() {
+                check(text).map_err(|fault| fault.in_file(&name, text))?;
+            }
+            Ok(Outcome { text: latest.unwrap_or_else(|| text.to_owned()), reports })
+        })
+    }
+
+    /// The new text is `None` if nothing changed.
+    fn run_stage(
+        &self,
+        pass: &Pass,
+        stage: usize,
+        name: &str,
+        text: &str,
+    ) -> Result<(Option<String>, Report), Error> {
+        let start = Instant::now();
+        let module = Module::scan(text).map_err(|fault| fault.in_file(name, text))?;
+        let mut report = Report::new(pass, stage);
+        report.times.read = start.elapsed();
+
+        let job = batch::Job { pass, stage, module: &module, name, budget: self.budget };
+        let results: Vec<_> =
+            batches(&module).into_par_iter().map(|definitions| job.run(definitions)).collect();
+        let results: Vec<_> = results.into_iter().collect::<Result<_, _>>()?;
+
+        let start = Instant::now();
+        let changed = results
+            .iter()
+            .any(|result| !result.changes.is_empty())
+            .then(|| assemble(text, &results));
+        report.times.write = start.elapsed();
+        results.into_iter().for_each(|result| report.add(result.tally));
+        Ok((changed, report))
+    }
+}
+
+fn check(text: &str) -> Result<(), Fault> {
+    let module = Module::scan(text)?;
+    let read = |definitions: &[Definition]| {
+        module
+            .read(text, definitions.iter().map(|span| span.start as usize), &mut Symbols::default())
+            .err()
+    };
+    batches(&module).into_par_iter().find_map_first(read).map_or(Ok(()), Err)
+}
+
+fn batches<'m>(module: &'m Module) -> Vec<&'m [Definition]> {
+    module.definitions.chunk_by(|a, b| a.start / BATCH_BYTES == b.end / BATCH_BYTES).collect()
+}
+
+/// The module with its changed functions in place, and the intrinsics that they need declared.
+fn assemble(text: &str, results: &[batch::Changed]) -> String {
+    let mut out = String::with_capacity(
+        text.len() + results.iter().map(|result| result.text.len()).sum::<usize>(),
+    );
+    let mut copied = 0;
+    for result in results {
+        for (old, new) in &result.changes {
+            out.push_str(&text[copied..old.start as usize]);
+            out.push_str(new.of(&result.text));
+            copied = old.end as usize;
+        }
+    }
+    out.push_str(&text[copied..]);
+    let newline = line_ending(text);
+    for (index, declaration) in
+        results.iter().flat_map(|result| &result.declarations).sorted().dedup().enumerate()
+    {
+        let separators = if index > 0 { 0 } else { 1 + usize::from(!out.ends_with('\n')) };
+        out.extend(std::iter::repeat_n(newline, separators).chain([declaration.as_str(), newline]));
+    }
+    out
+}

@@ -1,0 +1,107 @@
+//! Rewrites: the e-graph, saturation, extraction and placement. No target and no file is known.
+//!
+//! For each function that some rule applies to, `build` and `saturate` fill an e-graph, `choices`
+//! reads off what could be done, `extract` picks the cheapest of it, and `place` makes the patch.
+
+mod build;
+mod choices;
+mod estimates;
+mod extract;
+mod graph;
+mod instances;
+mod place;
+mod saturate;
+mod seeds;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use index_vec::IndexVec;
+
+pub use build::Budget;
+pub use choices::Choices;
+pub use seeds::{Seed, Seeds};
+pub use selection::Selection;
+
+use crate::datalog::Database;
+use crate::diagnostic::Fault;
+use crate::facts::Points;
+use crate::ir::{FunctionId, Patch, Unit, ValueId};
+use crate::lang::{Program, RewriteId, Word};
+use crate::symbols::Symbol;
+
+/// One stage of a pass, at work on the functions of one unit.
+pub struct Rewriter<'a> {
+    pub database: Database<'a>,
+    pub firings: IndexVec<RewriteId, usize>,
+    program: &'a Program,
+    stage: usize,
+    unit: &'a Unit<'a>,
+    points: &'a Points,
+    budget: Budget,
+    instances: instances::Instances,
+    /// What each instruction of the input costs, where a rule says.
+    costs: IndexVec<ValueId, Option<Word>>,
+    /// Instructions that must not be left, in order, each with the reason.
+    illegal: Vec<(ValueId, Symbol)>,
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(
+        program: &'a Program,
+        stage: usize,
+        unit: &'a Unit,
+        points: &'a Points,
+        database: Database<'a>,
+        budget: Budget,
+    ) -> Self {
+        Self {
+            database,
+            firings: program.rewrites.iter().map(|_| 0).collect(),
+            program,
+            stage,
+            unit,
+            points,
+            budget,
+            instances: instances::Instances::default(),
+            costs: IndexVec::new(),
+            illegal: Vec::new(),
+        }
+    }
+
+    /// Saturates a function's e-graph. The fault is a rule's, such as a change of type.
+    pub fn explore(
+        &mut self,
+        function: FunctionId,
+        seeds: &Seeds,
+        rows: &[Seed],
+    ) -> Result<Choices, Fault> {
+        let mut builder = build::Builder::new(self, function);
+        for seed in rows {
+            builder.apply(seed.rewrite, seeds.row(seed), &build::Bindings::default(), None)?;
+        }
+        builder.saturate()?;
+        Ok(Choices::new(builder))
+    }
+
+    pub fn extract<'s>(
+        &'s self,
+        function: FunctionId,
+        choices: &'s Choices,
+    ) -> Result<Selection<'s>, Fault> {
+        let mut selection = Selection::new(self, function, choices);
+        extract::extract(&mut selection)?;
+        Ok(selection)
+    }
+
+    pub fn place<'s>(&'s self, selection: &Selection<'s>) -> Patch<'s> {
+        place::place(self, selection)
+    }
+
+    /// The instructions of `function` that are declared illegal, each with the reason.
+    pub fn illegal(&self, function: FunctionId) -> &[(ValueId, Symbol)] {
+        let values = self.unit.functions[function].values;
+        let up_to = |end| self.illegal.partition_point(|&(value, _)| value < end);
+        &self.illegal[up_to(values.first())..up_to(values.last() + 1)]
+    }
+}
