@@ -37,6 +37,7 @@ mod lang;
 mod pass;
 mod rewrite;
 mod symbols;
+mod tuples;
 
 pub use diagnostic::{Diagnostic, Error, Place};
 pub use pass::{Engine, Outcome, Pass, Report, Times};

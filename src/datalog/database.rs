@@ -3,16 +3,15 @@
 use std::time::{Duration, Instant};
 
 use index_vec::IndexVec;
-use smallvec::SmallVec;
 
-use super::machine::{Carried, Machine, Sink};
+use super::machine::{Carried, Machine, Registers, Sink, Tables};
 use super::plan::{Plan, TableId};
-use super::records::Records;
 use super::schedule::{Rule, Schedule};
 use super::set::Set;
 use super::table::{Group, NONE, Table};
 use crate::lang::{Program, QueryId, RelationId, Word};
 use crate::symbols::Symbols;
+use crate::tuples::Tuples;
 
 /// A recursive rule's results wait in a buffer until this many of the new groups have been read.
 const CHUNK: usize = 256;
@@ -38,8 +37,8 @@ pub struct Database<'a> {
     started: IndexVec<TableId, bool>,
     /// For each query that has been prepared, whether it can have a result.
     prepared: IndexVec<QueryId, Option<bool>>,
-    records: Records,
-    registers: Vec<Word>,
+    records: Tuples,
+    registers: Box<Registers>,
 }
 
 /// The rows that a round has added to one relation.
@@ -93,8 +92,8 @@ impl<'a> Database<'a> {
             tables: schedule.layouts.iter().map(|_| Table::default()).collect(),
             started: schedule.layouts.iter().map(|_| false).collect(),
             prepared: schedule.queries.iter().map(|_| None).collect(),
-            records: Records::default(),
-            registers: Vec::new(),
+            records: Tuples::default(),
+            registers: Box::default(),
         }
     }
 
@@ -125,8 +124,8 @@ impl<'a> Database<'a> {
     pub fn query(&mut self, query: QueryId, inputs: &[Word], rows: &mut Vec<Word>) -> usize {
         let (plan, mut count) = (&self.schedule.queries[query], 0);
         if self.prepare_query(query) {
-            self.run(plan, inputs, &[], &mut |registers: &[Word], _| {
-                rows.extend(plan.outputs.iter().map(|var| registers[var.index()]));
+            self.run(plan, inputs, &[], &mut |registers: &Registers, _, _: &Tables| {
+                plan.outputs.iter().for_each(|&var| rows.push(registers[var]));
                 count += 1;
             });
         }
@@ -150,9 +149,9 @@ impl<'a> Database<'a> {
 
     fn run(&mut self, plan: &Plan, inputs: &[Word], delta: &[(Group, Set)], sink: &mut impl Sink) {
         let Self { tables, symbols, records, registers, .. } = self;
-        registers.clone_from(&plan.registers);
-        plan.inputs.iter().zip(inputs).for_each(|(var, &word)| registers[var.index()] = word);
-        Machine { tables, delta, symbols, records, registers, carried: Carried::New(0) }
+        plan.constants.iter().for_each(|&(var, word)| registers[var] = word);
+        plan.inputs.iter().zip(inputs).for_each(|(var, &word)| registers[*var] = word);
+        Machine { tables, delta, symbols, records, registers, carried: Carried::Nothing }
             .run(&plan.steps, sink);
     }
 
@@ -203,22 +202,15 @@ impl<'a> Database<'a> {
             return;
         }
         let mut table = std::mem::take(&mut self.tables[primary(*head)]);
-        let mut row = SmallVec::<[Word; 8]>::from_elem(0, plan.outputs.len());
-        let Self { tables, symbols, records, registers, .. } = self;
-        registers.clone_from(&plan.registers);
-        let mut machine =
-            Machine { tables, delta: &[], symbols, records, registers, carried: Carried::New(0) };
-        machine.run(&plan.steps, &mut |registers: &[Word], carried| {
-            row.iter_mut()
-                .zip(&plan.outputs)
-                .for_each(|(word, var)| *word = registers[var.index()]);
-            let (&element, key) = row.split_last().expect("a relation has a column");
+        let (&element, key) = plan.outputs.split_last().expect("a relation has a column");
+        self.run(plan, &[], &[], &mut |registers: &Registers, carried, tables: &Tables| {
+            let key = key.iter().map(|&var| registers[var]);
             match carried {
                 Carried::Stored(from, source) => {
                     let group = table.entry(key);
                     table.set_mut(group).union(tables[from].set(source), None);
                 }
-                Carried::New(_) => _ = table.add(key, element),
+                _ => _ = table.add(key, registers[element]),
             }
         });
         self.tables[primary(*head)] = table;
@@ -245,10 +237,15 @@ impl<'a> Database<'a> {
                     if !self.prepare(&rule.plan) {
                         break;
                     }
-                    self.run(&rule.plan, &[], chunk, &mut |registers: &[Word], carried| {
-                        rows.extend(rule.plan.outputs.iter().map(|var| registers[var.index()]));
-                        sets.extend(rule.plan.carries.then_some(carried));
-                    });
+                    self.run(
+                        &rule.plan,
+                        &[],
+                        chunk,
+                        &mut |registers: &Registers, carried, _: &Tables| {
+                            rows.extend(rule.plan.outputs.iter().map(|var| registers[*var]));
+                            sets.push(carried);
+                        },
+                    );
                     made += self.absorb(rule, &rows, &sets, chunk, &mut next[place(rule.head)]);
                     rows.clear();
                     sets.clear();
@@ -261,10 +258,8 @@ impl<'a> Database<'a> {
             next.iter_mut().zip(&mut current).for_each(|(next, current)| next.hand_over(current));
             for &(id, layout) in mirrors.iter().filter(|&&(id, _)| self.started[id]) {
                 let mut mirror = std::mem::take(&mut self.tables[id]);
-                for (group, set) in &current[place(layout.relation)] {
-                    self.tables[primary(layout.relation)]
-                        .for_each_row(*group, set, |row| mirror.insert(row));
-                }
+                let new = current[place(layout.relation)].iter().map(|(group, set)| (*group, set));
+                self.tables[primary(layout.relation)].for_each_row(new, |row| mirror.insert(row));
                 self.tables[id] = mirror;
             }
         }
@@ -280,23 +275,24 @@ impl<'a> Database<'a> {
         delta: &mut Delta,
     ) -> usize {
         let (head, mut added) = (primary(rule.head), 0);
-        for (index, row) in rows.chunks(rule.plan.outputs.len()).enumerate() {
+        for (row, &carried) in rows.chunks(rule.plan.outputs.len()).zip(sets) {
             let (&element, key) = row.split_last().expect("a relation has a column");
-            let Some(&carried) = sets.get(index) else {
-                if let Some(group) = self.tables[head].add(key, element) {
+            if matches!(carried, Carried::Nothing) {
+                if let Some(group) = self.tables[head].add(key.iter().copied(), element) {
                     delta.set(group).insert(element);
                     added += 1;
                 }
                 continue;
-            };
-            let group = self.tables[head].entry(key);
+            }
+            let group = self.tables[head].entry(key.iter().copied());
             let mut set = std::mem::take(self.tables[head].set_mut(group));
             let mut new = Set::default();
             match carried {
                 Carried::Stored(table, from) => {
                     set.union(self.tables[table].set(from), Some(&mut new))
                 }
-                Carried::New(index) => set.union(&read[index].1, Some(&mut new)),
+                Carried::New(index) => set.union(&read[index as usize].1, Some(&mut new)),
+                Carried::Nothing => {}
             }
             *self.tables[head].set_mut(group) = set;
             added += new.len();

@@ -1,32 +1,61 @@
 //! Runs one plan, and hands each result to a sink.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Index, IndexMut};
 
 use index_vec::IndexSlice;
 
 use super::plan::{Element, Path, Scan, Slot, Step, Stop, TableId};
-use super::records::Records;
 use super::set::Set;
 use super::table::{Group, NONE, Table};
-use crate::lang::{Arithmetic, Comparison, Fold, Functor, Var, Word};
+use crate::lang::{Arithmetic, Comparison, Fold, Functor, MAX_VARIABLES, Var, Word};
 use crate::symbols::{Symbol, Symbols};
+use crate::tuples::Tuples;
+
+pub type Tables = IndexSlice<TableId, [Table]>;
+
+/// A register for each variable that a rule can have, so that no index needs a bounds check.
+pub struct Registers([Word; MAX_VARIABLES]);
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self([0; MAX_VARIABLES])
+    }
+}
+
+impl Index<Var> for Registers {
+    type Output = Word;
+
+    #[inline]
+    fn index(&self, var: Var) -> &Word {
+        &self.0[var.index() % MAX_VARIABLES]
+    }
+}
+
+impl IndexMut<Var> for Registers {
+    #[inline]
+    fn index_mut(&mut self, var: Var) -> &mut Word {
+        &mut self.0[var.index() % MAX_VARIABLES]
+    }
+}
 
 /// Where a set lies, so that it can be added to the head without being taken apart.
 #[derive(Clone, Copy)]
 pub enum Carried {
+    /// The head's set column is in a register like the others.
+    Nothing,
     Stored(TableId, Group),
     /// An index into the delta being read.
-    New(usize),
+    New(u32),
 }
 
 pub trait Sink {
-    fn accept(&mut self, registers: &[Word], carried: Carried);
+    fn accept(&mut self, registers: &Registers, carried: Carried, tables: &Tables);
 }
 
-impl<F: FnMut(&[Word], Carried)> Sink for F {
+impl<F: FnMut(&Registers, Carried, &Tables)> Sink for F {
     #[inline]
-    fn accept(&mut self, registers: &[Word], carried: Carried) {
-        self(registers, carried);
+    fn accept(&mut self, registers: &Registers, carried: Carried, tables: &Tables) {
+        self(registers, carried, tables);
     }
 }
 
@@ -38,8 +67,8 @@ struct Folder {
 
 impl Sink for Folder {
     #[inline]
-    fn accept(&mut self, registers: &[Word], _: Carried) {
-        let next = registers[self.target.index()];
+    fn accept(&mut self, registers: &Registers, _: Carried, _: &Tables) {
+        let next = registers[self.target];
         self.value = Some(self.value.map_or(next, |value| match self.fold {
             Fold::Count | Fold::Sum => value.wrapping_add(next),
             Fold::Min => value.min(next),
@@ -52,15 +81,15 @@ impl Sink for Folder {
 struct Discard;
 
 impl Sink for Discard {
-    fn accept(&mut self, _: &[Word], _: Carried) {}
+    fn accept(&mut self, _: &Registers, _: Carried, _: &Tables) {}
 }
 
 pub struct Machine<'a> {
-    pub tables: &'a IndexSlice<TableId, [Table]>,
+    pub tables: &'a Tables,
     pub delta: &'a [(Group, Set)],
     pub symbols: &'a mut Symbols,
-    pub records: &'a mut Records,
-    pub registers: &'a mut [Word],
+    pub records: &'a mut Tuples,
+    pub registers: &'a mut Registers,
     pub carried: Carried,
 }
 
@@ -69,26 +98,31 @@ impl Machine<'_> {
     pub fn run(&mut self, mut steps: &[Step], sink: &mut impl Sink) -> bool {
         while let [step, rest @ ..] = steps {
             let holds = match step {
-                Step::Scan(scan) => return self.scan(scan, rest, sink),
-                Step::Absent(scan) => !self.scan(scan, &[], &mut Discard),
+                Step::Scan(scan) => match self.probe(scan) {
+                    Some(holds) => holds,
+                    None => return self.scan(scan, rest, sink),
+                },
+                Step::Absent(scan) => {
+                    !self.probe(scan).unwrap_or_else(|| self.scan(scan, &[], &mut Discard))
+                }
                 &Step::Test(comparison, a, b) => compare(comparison, self.get(a), self.get(b)),
                 &Step::Copy { to, from } => self.put(Slot::Bind(to), self.get(from)),
                 Step::Apply { functor, arguments, result } => {
                     self.apply(*functor, arguments).is_some_and(|word| self.put(*result, word))
                 }
                 Step::Pack { constructor, fields, record } => {
-                    let fields = fields.iter().map(|field| self.registers[field.index()]);
-                    let word = self
-                        .records
-                        .pack(std::iter::once(constructor.raw().cast_signed()).chain(fields));
-                    self.put(Slot::Bind(*record), word)
+                    let number = self.records.intern(
+                        constructor.raw(),
+                        fields.iter().map(|&field| self.registers[field]),
+                    );
+                    self.put(Slot::Bind(*record), number as Word)
                 }
                 Step::Unpack { constructor, fields, record } => {
-                    let words = self.records.unpack(self.registers[record.index()]);
-                    words[0] == constructor.raw().cast_signed()
+                    let (tag, words) = self.records.get(self.registers[*record] as usize);
+                    tag == constructor.raw()
                         && fields
                             .iter()
-                            .zip(&words[1..])
+                            .zip(words)
                             .all(|(&slot, &word)| put(self.registers, slot, word))
                 }
                 &Step::Fold { fold, target, ref steps, result } => {
@@ -106,10 +140,51 @@ impl Machine<'_> {
             }
             steps = rest;
         }
-        sink.accept(self.registers, self.carried);
+        sink.accept(self.registers, self.carried, self.tables);
         true
     }
 
+    /// Does a scan that has at most one row to look at, as most have, with no loop and no call.
+    #[inline(always)]
+    fn probe(&mut self, scan: &Scan) -> Option<bool> {
+        let Path::Index(number) = scan.path else { return None };
+        let table = &self.tables[scan.table];
+        let index = table.index(number);
+        let group = index.first(scan.checks.iter().map(|&(_, var)| self.get(var)));
+        if group == NONE {
+            return Some(false);
+        }
+        if index.next(group) != NONE {
+            return None;
+        }
+        Some(
+            self.enter(scan, table.key(group))
+                && match scan.element {
+                    Element::Ignore => true,
+                    Element::Check(var) => table.set(group).contains(self.get(var)),
+                    Element::Each { var: Some(var), .. } => {
+                        self.put(Slot::Bind(var), table.set(group).single()?)
+                    }
+                    Element::Carry(var) => {
+                        self.carried = Carried::Nothing;
+                        self.put(Slot::Bind(var), table.set(group).single()?)
+                    }
+                    _ => return None,
+                },
+        )
+    }
+
+    /// Checks a group's key, and binds its free columns.
+    #[inline(always)]
+    fn enter(&mut self, scan: &Scan, key: &[Word]) -> bool {
+        let matches = scan.checks.iter().all(|&(column, var)| key[column] == self.get(var));
+        if matches {
+            scan.binds.iter().for_each(|&(column, var)| self.registers[var] = key[column]);
+        }
+        matches
+    }
+
+    #[inline(never)]
     fn scan(&mut self, scan: &Scan, rest: &[Step], sink: &mut impl Sink) -> bool {
         let (tables, delta) = (self.tables, self.delta);
         let table = &tables[scan.table];
@@ -123,30 +198,32 @@ impl Machine<'_> {
         };
         let mut found = false;
         while cursor != end {
-            let (group, set, carried) = match scan.path {
-                Path::Delta => (
-                    delta[cursor as usize].0,
-                    &delta[cursor as usize].1,
-                    Carried::New(cursor as usize),
-                ),
-                _ => (cursor, table.set(cursor), Carried::Stored(scan.table, cursor)),
+            let place = cursor;
+            let (group, set) = match scan.path {
+                Path::Delta => (delta[place as usize].0, &delta[place as usize].1),
+                _ => (place, table.set(place)),
             };
-            cursor = index.map_or(cursor + 1, |index| index.next(cursor));
-            let key = table.key(group);
-            if scan.checks.iter().any(|&(column, var)| key[column] != self.get(var)) {
+            cursor = index.map_or(place + 1, |index| index.next(place));
+            if !self.enter(scan, table.key(group)) {
                 continue;
             }
-            scan.binds.iter().for_each(|&(column, var)| self.registers[var.index()] = key[column]);
             found |= match scan.element {
                 Element::Check(var) if !set.contains(self.get(var)) => continue,
                 Element::Ignore | Element::Check(_) => self.run(rest, sink),
-                Element::Carry => {
-                    self.carried = carried;
+                Element::Carry(var) => {
+                    self.carried = match scan.path {
+                        _ if let Some(only) = set.single() => {
+                            self.registers[var] = only;
+                            Carried::Nothing
+                        }
+                        Path::Delta => Carried::New(place),
+                        _ => Carried::Stored(scan.table, group),
+                    };
                     self.run(rest, sink)
                 }
                 // The limits are tested again by the steps that follow.
                 Element::Each { var: Some(var), .. } if let Some(only) = set.single() => {
-                    self.registers[var.index()] = only;
+                    self.registers[var] = only;
                     self.run(rest, sink)
                 }
                 Element::Each { .. } => self.each(scan, set, rest, sink),
@@ -174,7 +251,7 @@ impl Machine<'_> {
         }
         let mut found = false;
         let _ = set.scan(low, high, extreme == Some(Fold::Max), |element| {
-            var.iter().for_each(|var| self.registers[var.index()] = element);
+            var.iter().for_each(|var| self.registers[*var] = element);
             found |= self.run(rest, sink);
             if found && (extreme.is_some() || scan.stop == Stop::AtResult) {
                 ControlFlow::Break(())
@@ -208,7 +285,7 @@ impl Machine<'_> {
 
     #[inline]
     fn get(&self, var: Var) -> Word {
-        self.registers[var.index()]
+        self.registers[var]
     }
 
     #[inline]
@@ -218,10 +295,10 @@ impl Machine<'_> {
 }
 
 #[inline]
-fn put(registers: &mut [Word], slot: Slot, word: Word) -> bool {
+fn put(registers: &mut Registers, slot: Slot, word: Word) -> bool {
     match slot {
-        Slot::Bind(var) => registers[var.index()] = word,
-        Slot::Check(var) => return registers[var.index()] == word,
+        Slot::Bind(var) => registers[var] = word,
+        Slot::Check(var) => return registers[var] == word,
     }
     true
 }

@@ -7,7 +7,6 @@ mod database;
 mod machine;
 mod order;
 mod plan;
-mod records;
 mod schedule;
 mod set;
 mod table;

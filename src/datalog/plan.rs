@@ -18,8 +18,7 @@ pub struct Layout {
 }
 
 pub struct Plan {
-    /// The registers at the start: the constants, and zeros.
-    pub registers: Vec<Word>,
+    pub constants: Vec<(Var, Word)>,
     pub inputs: Vec<Var>,
     pub outputs: Vec<Var>,
     pub steps: Vec<Step>,
@@ -27,8 +26,6 @@ pub struct Plan {
     pub joined: Vec<RelationId>,
     /// Each table that is read, with the secondary index used.
     pub reads: Vec<(TableId, Option<usize>)>,
-    /// The outputs' set column is not a register, but a whole set that a scan carries along.
-    pub carries: bool,
 }
 
 pub enum Step {
@@ -78,7 +75,8 @@ pub enum Element {
         limits: Vec<Limit>,
         extreme: Option<Fold>,
     },
-    Carry,
+    /// Hands the whole set to the head, which is the variable's only other use.
+    Carry(Var),
 }
 
 /// When a scan need look no further.
@@ -114,7 +112,6 @@ pub struct Planner<'a> {
     layouts: &'a mut IndexVec<TableId, Layout>,
     reads: Vec<(TableId, Option<usize>)>,
     carried: Option<Var>,
-    carries: bool,
 }
 
 /// What a body's results are for.
@@ -133,23 +130,20 @@ impl<'a> Planner<'a> {
         delta: bool,
         carried: Option<Var>,
     ) -> Plan {
-        let mut planner = Self { layouts, reads: Vec::new(), carried, carries: false };
+        let mut planner = Self { layouts, reads: Vec::new(), carried };
         let steps = planner.steps(order, delta, Goal { wanted: &query.outputs, fold: None });
-        let mut registers = vec![0; query.variables];
-        query.constants.iter().for_each(|&(var, word)| registers[var.index()] = word);
         let joined = order.iter().filter_map(|placed| match placed.literal {
             Literal::Atom(atom) => Some(atom.relation),
             _ => None,
         });
         let (inputs, outputs) = (query.inputs.clone(), query.outputs.clone());
         Plan {
-            registers,
+            constants: query.constants.clone(),
             inputs,
             outputs,
             steps,
             joined: joined.collect(),
             reads: planner.reads,
-            carries: planner.carries,
         }
     }
 
@@ -213,10 +207,7 @@ impl<'a> Planner<'a> {
         let element = match element {
             None if !counts => Element::Ignore,
             Some(var) if is_bound(var) => Element::Check(var),
-            Some(_) if element == self.carried => {
-                self.carries = true;
-                Element::Carry
-            }
+            Some(var) if element == self.carried => Element::Carry(var),
             var => Element::Each {
                 var,
                 limits: var.map_or(Vec::new(), |var| {
@@ -233,8 +224,8 @@ impl<'a> Planner<'a> {
         };
         let path = match checks.len() {
             _ if delta => Path::Delta,
-            0 => Path::All,
             bound if bound == key.len() => Path::Index(None),
+            0 => Path::All,
             _ => Path::Index(Some(
                 self.index(table, checks.iter().map(|&(column, _)| column as u8).collect()),
             )),

@@ -183,6 +183,9 @@ impl Set {
 
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(Word)) {
+        if let Set::Few(few) = self {
+            return few.iter().copied().for_each(visit);
+        }
         let _: ControlFlow<()> = self.scan(Word::MIN, Word::MAX, false, |element| {
             visit(element);
             ControlFlow::Continue(())

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::set::Set;
 use crate::lang::Word;
+use crate::tuples::hash;
 
 /// One key and its set.
 pub type Group = u32;
@@ -41,11 +42,7 @@ impl Index {
         if !self.hashed {
             return key.next().unwrap_or(0).cast_unsigned() as usize;
         }
-        let mix = |hash: u64, word: Word| {
-            (hash.rotate_left(26) ^ u64::from(word.cast_unsigned()))
-                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        };
-        (key.fold(0, mix) >> (64 - self.heads.len().trailing_zeros())) as usize
+        (hash(key) >> (64 - self.heads.len().trailing_zeros())) as usize
     }
 
     /// The first group that may have `key` in this index's columns.
@@ -60,7 +57,6 @@ impl Index {
     }
 
     /// Adds the groups that it does not have yet.
-    #[inline]
     fn catch_up(&mut self, keys: &[Word], width: usize, groups: usize) {
         while self.next.len() < groups {
             let key = &keys[self.next.len() * width..];
@@ -105,55 +101,73 @@ impl Table {
 
     #[inline]
     pub fn insert(&mut self, row: &[Word]) {
-        if self.set_column == self.width {
-            self.add(&row[..self.width], row[self.width]);
-        } else {
-            let mut key = SmallVec::<[Word; 8]>::from_slice(row);
-            let element = key.remove(self.set_column);
-            self.add(&key, element);
+        let start = self.keys.len();
+        for (column, &word) in row.iter().enumerate() {
+            if column != self.set_column {
+                self.keys.push(word);
+            }
         }
+        self.add_pushed(start, row[self.set_column]);
     }
 
     /// Returns the row's group if the row is new.
     #[inline]
-    pub(super) fn add(&mut self, key: &[Word], element: Word) -> Option<Group> {
-        match self.find(key) {
-            Some(group) => self.sets[group as usize].insert(element).then_some(group),
-            None => Some(self.push(key, Set::one(element))),
-        }
+    pub(super) fn add(&mut self, key: impl Iterator<Item = Word>, element: Word) -> Option<Group> {
+        let start = self.keys.len();
+        key.for_each(|word| self.keys.push(word));
+        self.add_pushed(start, element)
+    }
+
+    fn add_pushed(&mut self, start: usize, element: Word) -> Option<Group> {
+        let groups = self.groups();
+        let group = self.settle(start, Set::one(element));
+        (group == groups || self.sets[group as usize].insert(element)).then_some(group)
     }
 
     /// The group of `key`, whose set the caller must not leave empty.
-    pub(super) fn entry(&mut self, key: &[Word]) -> Group {
-        self.find(key).unwrap_or_else(|| self.push(key, Set::default()))
+    pub(super) fn entry(&mut self, key: impl Iterator<Item = Word>) -> Group {
+        let start = self.keys.len();
+        key.for_each(|word| self.keys.push(word));
+        self.settle(start, Set::default())
     }
 
     pub(super) fn set_mut(&mut self, group: Group) -> &mut Set {
         &mut self.sets[group as usize]
     }
 
-    #[inline]
-    fn find(&mut self, key: &[Word]) -> Option<Group> {
-        let (mut group, mut steps) = (self.primary.first(key.iter().copied()), 0);
+    /// The group of the key that was pushed at `start`. If there is none, one is made with `set`.
+    #[inline(always)]
+    fn settle(&mut self, start: usize, set: Set) -> Group {
+        let (known, key) = self.keys.split_at(start);
+        let slot = self.primary.slot(key.iter().copied());
+        let head = self.primary.heads.get(slot).copied();
+        let (mut group, mut steps) = (head.unwrap_or(NONE), 0);
         while group != NONE {
-            if self.key(group).iter().zip(key).all(|(a, b)| a == b) {
-                return Some(group);
+            if known[group as usize * self.width..].iter().zip(key).all(|(a, b)| a == b) {
+                self.keys.truncate(start);
+                return group;
             }
             group = self.primary.next(group);
             steps += 1;
         }
-        if steps >= LONGEST_CHAIN && !self.primary.hashed {
-            self.primary.restart_hashed(self.sets.len());
-        }
-        None
-    }
-
-    #[inline]
-    fn push(&mut self, key: &[Word], set: Set) -> Group {
-        key.iter().for_each(|&word| self.keys.push(word));
+        let group = self.groups();
         self.sets.push(set);
-        self.primary.catch_up(&self.keys, self.width, self.sets.len());
-        self.sets.len() as Group - 1
+        let primary = &mut self.primary;
+        let crowded = if primary.hashed {
+            self.sets.len() > primary.heads.len() / 2
+        } else {
+            steps >= LONGEST_CHAIN
+        };
+        if let (Some(head), false) = (head, crowded) {
+            primary.next.push(head);
+            primary.heads[slot] = group;
+        } else {
+            if crowded {
+                primary.restart_hashed(self.sets.len());
+            }
+            primary.catch_up(&self.keys, self.width, self.sets.len());
+        }
+        group
     }
 
     pub(super) fn groups(&self) -> Group {
@@ -174,18 +188,26 @@ impl Table {
         &self.sets[group as usize]
     }
 
-    pub(super) fn for_all_rows(&self, mut visit: impl FnMut(&[Word])) {
-        (0..self.groups()).for_each(|group| self.for_each_row(group, self.set(group), &mut visit));
+    pub(super) fn for_all_rows(&self, visit: impl FnMut(&[Word])) {
+        self.for_each_row((0..).zip(&self.sets), visit);
     }
 
-    /// Visits the rows that the key of `group` makes with the elements of `set`.
-    pub(super) fn for_each_row(&self, group: Group, set: &Set, mut visit: impl FnMut(&[Word])) {
-        let mut row = SmallVec::<[Word; 8]>::from_slice(self.key(group));
-        row.insert(self.set_column, 0);
-        set.for_each(|element| {
-            row[self.set_column] = element;
-            visit(&row);
-        });
+    /// Visits the rows that each group's key makes with the elements of the set beside it.
+    pub(super) fn for_each_row<'s>(
+        &self,
+        sets: impl Iterator<Item = (Group, &'s Set)>,
+        mut visit: impl FnMut(&[Word]),
+    ) {
+        let mut row = vec![0; self.width + 1];
+        for (group, set) in sets {
+            for (column, &word) in self.key(group).iter().enumerate() {
+                row[column + usize::from(column >= self.set_column)] = word;
+            }
+            set.for_each(|element| {
+                row[self.set_column] = element;
+                visit(&row);
+            });
+        }
     }
 
     /// The secondary index with this number, or the primary one for `None` or if it will do.

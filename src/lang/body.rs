@@ -24,7 +24,7 @@ pub struct Body<'a, 't> {
     pub query: Query,
     /// What each of the query's inputs is.
     pub inputs: Vec<Input>,
-    /// The names that stand for terms, with their numbers.
+    /// The names that stand for terms, with their slots.
     pub terms: FxHashMap<&'t str, usize>,
     variables: IndexVec<Var, Variable>,
     names: FxHashMap<&'t str, Var>,
@@ -351,6 +351,12 @@ impl<'a, 't> Body<'a, 't> {
     }
 
     pub fn finish(mut self) -> Result<(Query, Vec<Input>), Fault> {
+        if let Some(excess) = self.variables.get(MAX_VARIABLES) {
+            let message = format!(
+                "this rule has more than {MAX_VARIABLES} variables and expressions, which is the limit"
+            );
+            return Err(Fault::new(excess.span, message));
+        }
         self.settle_sorts()?;
         self.query.variables = self.variables.len();
         let mut bound = vec![false; self.variables.len()];

@@ -1,5 +1,7 @@
 //! Checks `.op`.
 
+use itertools::izip;
+
 use super::ast;
 use super::body::Body;
 use super::check::Checker;
@@ -29,8 +31,9 @@ impl Checker<'_, '_> {
         }
 
         let mut body = Body::new(declared, &mut self.program.symbols);
-        let mut words = 0;
-        for ((&(name, _), sort), kind) in signature.parameters.iter().zip(sorts).zip(kinds) {
+        for (slot, (&(name, _), sort, kind)) in
+            izip!(&signature.parameters, sorts, kinds).enumerate()
+        {
             if body.terms.contains_key(body.spelled(name))
                 || body.lookup(body.spelled(name)).is_some()
             {
@@ -38,11 +41,10 @@ impl Checker<'_, '_> {
             }
             match (kind, *sort) {
                 (Parameter::Word, Some(sort)) => {
-                    let var = body.input(Input::Word(words), sort, name);
+                    let var = body.input(Input::Word(slot), sort, name);
                     body.bind(name, var);
-                    words += 1;
                 }
-                (Parameter::Term, _) => _ = body.terms.insert(body.spelled(name), body.terms.len()),
+                (Parameter::Term, _) => _ = body.terms.insert(body.spelled(name), slot),
                 _ => {}
             }
         }

@@ -9,6 +9,9 @@ use crate::symbols::{Symbol, Symbols};
 /// One column of one row: a number, or the id of a symbol, a record or a part of the IR.
 pub type Word = i32;
 
+/// How many variables, constants and subexpressions one rule may have.
+pub const MAX_VARIABLES: usize = 1024;
+
 id!(RelationId);
 id!(ConstructorId);
 id!(QueryId);
@@ -217,7 +220,8 @@ pub enum Form {
     Phi(usize),
 }
 
-/// A part of a template. The numbers index the outputs of the definition's query, or its terms.
+/// A part of a template. The numbers index the outputs of the definition's query, or its
+/// parameters.
 pub enum Fragment {
     Text(String),
     Number(usize),
@@ -248,12 +252,11 @@ pub enum Trigger {
     Use,
 }
 
-/// Matching binds words and terms, each kind numbered from the left.
+/// Matching binds words and terms to slots, which are numbered from the left.
 pub enum Pattern {
     Any,
-    /// Binds the term with this number, or must equal it if it is bound.
-    Term(usize),
-    Word,
+    /// Binds this slot, or must equal it if it is bound.
+    Bind(usize),
     Operation(OperationId, Vec<Pattern>),
     Named(usize, Box<Pattern>),
 }

@@ -12,8 +12,7 @@ struct Sides<'a, 't> {
     body: Body<'a, 't>,
     operations: &'a index_vec::IndexSlice<OperationId, [Operation]>,
     /// How many words and terms the left side has bound.
-    words: usize,
-    terms: usize,
+    slots: usize,
 }
 
 impl<'t> Checker<'_, 't> {
@@ -91,7 +90,7 @@ impl<'t> Checker<'_, 't> {
     ) -> Result<RewriteId, Fault> {
         let program = &mut self.program;
         let body = Body::new(self.declared, &mut program.symbols);
-        let mut sides = Sides { body, operations: &program.operations, words: 0, terms: 0 };
+        let mut sides = Sides { body, operations: &program.operations, slots: 0 };
         let (trigger, actions) = check(&mut sides)?;
         let proposal = label.proposal.as_ref().map(|key| sides.proposal(key)).transpose()?;
         let (guard, inputs) = sides.body.finish()?;
@@ -137,7 +136,7 @@ impl<'a> Sides<'a, '_> {
         for (argument, sort) in call.arguments.iter().zip(sorts) {
             match (sort, &argument.kind) {
                 (Some(sort), _) => self.word(argument, *sort)?,
-                (None, ExprKind::Wildcard) => self.terms += 1,
+                (None, ExprKind::Wildcard) => self.slots += 1,
                 (None, ExprKind::Variable)
                     if !self.body.terms.contains_key(self.body.spelled(argument.span)) =>
                 {
@@ -158,8 +157,8 @@ impl<'a> Sides<'a, '_> {
     }
 
     fn word(&mut self, expr: &Expr, sort: SortId) -> Result<(), Fault> {
-        let given = self.body.input(Input::Word(self.words), sort, expr.span);
-        self.words += 1;
+        let given = self.body.input(Input::Word(self.slots), sort, expr.span);
+        self.slots += 1;
         match expr.kind {
             ExprKind::Wildcard => {}
             ExprKind::Variable if !self.is_known(expr.span) => self.body.bind(expr.span, given),
@@ -176,7 +175,7 @@ impl<'a> Sides<'a, '_> {
         self.body.lookup(name).is_some() || self.body.terms.contains_key(name)
     }
 
-    /// The number of the term called `name`.
+    /// The slot of the term called `name`.
     fn bind(&mut self, name: Name) -> Result<usize, Fault> {
         let spelled = self.body.spelled(name);
         if let Some(&term) = self.body.terms.get(spelled) {
@@ -188,15 +187,15 @@ impl<'a> Sides<'a, '_> {
                 format!("`{spelled}` is a term here, but not where it first appears"),
             ));
         }
-        self.body.terms.insert(spelled, self.terms);
-        self.terms += 1;
-        Ok(self.terms - 1)
+        self.body.terms.insert(spelled, self.slots);
+        self.slots += 1;
+        Ok(self.slots - 1)
     }
 
     fn pattern(&mut self, expr: &Expr) -> Result<Pattern, Fault> {
         match &expr.kind {
             ExprKind::Wildcard => Ok(Pattern::Any),
-            ExprKind::Variable => self.bind(expr.span).map(Pattern::Term),
+            ExprKind::Variable => self.bind(expr.span).map(Pattern::Bind),
             ExprKind::Named(name, inner) => {
                 Ok(Pattern::Named(self.bind(*name)?, Box::new(self.pattern(inner)?)))
             }
@@ -209,7 +208,7 @@ impl<'a> Sides<'a, '_> {
                     ));
                 }
                 let argument = |(argument, sort): (&Expr, &Option<SortId>)| match *sort {
-                    Some(sort) => self.word(argument, sort).map(|()| Pattern::Word),
+                    Some(sort) => self.word(argument, sort).map(|()| Pattern::Bind(self.slots - 1)),
                     None => self.pattern(argument),
                 };
                 Ok(Pattern::Operation(

@@ -1,4 +1,4 @@
-//! Carries out the right sides of rules in one function's e-graph.
+//! Carries out rules in one function's e-graph.
 
 use egg::Id;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,15 +6,13 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Rewriter;
 use super::graph::{Graph, Head, Node, Route};
-use super::instances::{InstanceId, Text, Words};
+use super::instances::InstanceId;
+use super::terms::Frame;
 use crate::diagnostic::Fault;
-use crate::facts::Id as _;
-use crate::ir::{BlockId, Function, FunctionId, Kind, NodeId, Point, Type, ValueId};
-use crate::lang::{Action, Input, OperationId, Parameter, RewriteId, Term, Word};
+use crate::ir::{Function, FunctionId, Kind, NodeId, Point, Type, ValueId};
+use crate::lang::{Action, RewriteId, Term, Word};
 use crate::symbols::Symbol;
-
-/// How deeply one `.term` may expand into others.
-const MAX_DEPTH: usize = 1000;
+use crate::tuples::Tuples;
 
 /// How much searching a function may take. When it is spent, what has been found is still right.
 #[derive(Clone, Copy, Debug)]
@@ -29,13 +27,6 @@ impl Default for Budget {
     fn default() -> Self {
         Self { steps_per_value: 500, rounds: 32 }
     }
-}
-
-/// What a left side has bound.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Bindings {
-    pub words: Words,
-    pub terms: SmallVec<[Id; 4]>,
 }
 
 pub enum Edit {
@@ -53,22 +44,28 @@ pub struct Builder<'r, 'a> {
     pub edits: Vec<(RewriteId, Option<Word>, Edit)>,
     /// Proposals that lack a part.
     pub incomplete: FxHashSet<Word>,
-    /// Each new PHI's input on each reachable edge, if all could be built.
-    pub phi_inputs: FxHashMap<InstanceId, Option<Vec<(NodeId, Id)>>>,
     /// The node that each value was read as, by the id that egg gave it.
     pub readings: FxHashMap<ValueId, Id>,
+    /// Each new PHI's input on each reachable edge, if all could be built.
+    pub phi_inputs: FxHashMap<InstanceId, Option<Vec<(NodeId, Id)>>>,
+    pub new_phis: Vec<InstanceId>,
     pub steps_left: usize,
     pub is_spent: bool,
-    new_phis: Vec<InstanceId>,
+    /// Each use of a `.term` that has been met, and what it gave.
+    pub expansion_keys: Tuples,
+    pub expansions: Vec<Option<Id>>,
+    pub depth: usize,
+    /// The bindings, rows and arguments of the rules at work, innermost last.
+    pub stack: Vec<Word>,
+    /// What is being given to a guard.
+    pub inputs: Vec<Word>,
     leaves: Vec<Option<Id>>,
-    expanded: FxHashMap<(OperationId, Bindings), Option<Id>>,
-    depth: usize,
-    /// The guards' rows for the clauses being expanded, innermost last.
-    rows: Vec<Word>,
 }
 
 impl<'r, 'a> Builder<'r, 'a> {
     pub fn new(rewriter: &'r mut Rewriter<'a>, id: FunctionId) -> Self {
+        /// Enough that a small function's tables never grow.
+        const ROOM: usize = 100;
         let function = &rewriter.unit.functions[id];
         Self {
             steps_left: rewriter.budget.steps_per_value.saturating_mul(function.values.count()),
@@ -78,14 +75,16 @@ impl<'r, 'a> Builder<'r, 'a> {
             graph: Graph::default(),
             edits: Vec::new(),
             incomplete: FxHashSet::default(),
-            phi_inputs: FxHashMap::default(),
             readings: FxHashMap::default(),
-            is_spent: false,
+            phi_inputs: FxHashMap::default(),
             new_phis: Vec::new(),
-            leaves: vec![None; function.values.count()],
-            expanded: FxHashMap::default(),
+            is_spent: false,
+            expansion_keys: Tuples::with_capacity(ROOM),
+            expansions: Vec::with_capacity(ROOM),
             depth: 0,
-            rows: Vec::new(),
+            stack: Vec::with_capacity(ROOM),
+            inputs: Vec::new(),
+            leaves: vec![None; function.values.count()],
         }
     }
 
@@ -96,82 +95,107 @@ impl<'r, 'a> Builder<'r, 'a> {
         !self.is_spent
     }
 
-    /// Carries out a rule for one row of its guard. `matched` is the class that its pattern found.
-    pub fn apply(
+    /// Carries out a rule that needs no match, for one row of its guard.
+    pub fn apply_row(&mut self, rewrite: RewriteId, row: &[Word]) -> Result<(), Fault> {
+        self.stack.clear();
+        self.stack.extend(row);
+        self.apply(Frame { rewrite, bound: 0, row: 0 }, None)
+    }
+
+    /// Carries out a rule wherever its guard holds for a match.
+    pub fn apply_match(
         &mut self,
-        id: RewriteId,
-        row: &[Word],
-        bound: &Bindings,
-        matched: Option<Id>,
+        rewrite: RewriteId,
+        bound: &[Word],
+        matched: Id,
     ) -> Result<(), Fault> {
-        let rewrite = &self.rewriter.program.rewrites[id];
-        let proposal = rewrite.proposal.map(|column| row[column]);
+        self.stack.clear();
+        self.stack.extend(bound);
+        self.for_each_row(rewrite, 0, |builder, frame| builder.apply(frame, Some(matched)))
+    }
+
+    fn apply(&mut self, frame: Frame, matched: Option<Id>) -> Result<(), Fault> {
+        let rewrite = &self.rewriter.program.rewrites[frame.rewrite];
+        let proposal = rewrite.proposal.map(|column| self.stack[frame.row + column]);
+        let route = proposal.map_or(Route::Rewrite, Route::Proposal);
         let mut whole = true;
         for action in &rewrite.actions {
             let edit = match *action {
-                Action::Read(_, ref term)
-                | Action::Replace(_, ref term)
-                | Action::Become(ref term) => {
-                    let (from, route) = match *action {
-                        Action::Read(column, _) => (self.leaf(id, row[column])?, Route::Read),
-                        Action::Replace(column, _) => (self.leaf(id, row[column])?, Route::Rewrite),
-                        _ => (matched.expect("a pattern matched"), Route::Rewrite),
-                    };
-                    match self.term(id, term, row, bound)? {
-                        Some(to) => {
-                            self.equate(id, from, to, proposal.map_or(route, Route::Proposal))?
-                        }
-                        None => whole = false,
-                    }
+                Action::Read(column, ref term) | Action::Replace(column, ref term) => {
+                    let route =
+                        if matches!(action, Action::Read(..)) { Route::Read } else { route };
+                    let from = self.leaf(frame, column)?;
+                    whole &= self.equate(from, term, route, frame)?;
+                    continue;
+                }
+                Action::Become(ref term) => {
+                    whole &=
+                        self.equate(matched.expect("a pattern matched"), term, route, frame)?;
                     continue;
                 }
                 Action::Insert(column, ref term) => {
-                    let point = self.point(id, row[column])?;
-                    self.term(id, term, row, bound)?.map(|class| Edit::Insert(point, class))
+                    let point = self.point(frame.rewrite, self.stack[frame.row + column])?;
+                    self.term(term, frame)?.map(|class| Edit::Insert(point, class))
                 }
-                Action::Delete(column) => {
-                    Some(Edit::Delete(self.instruction(id, row[column], false)?))
+                Action::Delete(column) => match self.value(frame, column)? {
+                    value if self.is_replaceable(value) => Some(Edit::Delete(value)),
+                    _ => {
+                        return Err(self.fault(
+                            frame.rewrite,
+                            "deletes what is no instruction, or one that control flow needs",
+                        ));
+                    }
+                },
+                Action::Annotate([column, kind, node]) => {
+                    let value = self.value(frame, column)?;
+                    self.point(frame.rewrite, self.stack[frame.row + column])?;
+                    let [kind, node] = [kind, node]
+                        .map(|column| Symbol::from_word(self.stack[frame.row + column]));
+                    Some(Edit::Annotate(value, kind, node))
                 }
-                Action::Annotate([column, kind, node]) => Some(Edit::Annotate(
-                    self.instruction(id, row[column], true)?,
-                    Symbol::from_word(row[kind]),
-                    Symbol::from_word(row[node]),
-                )),
             };
             match (edit, proposal) {
-                (Some(edit), _) => self.edits.push((id, proposal, edit)),
+                (Some(edit), _) => self.edits.push((frame.rewrite, proposal, edit)),
                 (None, Some(_)) => whole = false,
                 (None, None) => {
-                    return Err(self.fault(id, "must insert a term that cannot be built"));
+                    return Err(self.fault(frame.rewrite, "must insert a term that cannot be built"));
                 }
             }
         }
         self.incomplete.extend(proposal.filter(|_| !whole));
-        self.rewriter.firings[id] += usize::from(whole);
-        while let Some(phi) = self.new_phis.pop() {
-            let inputs = self.inputs_of(phi)?;
-            self.phi_inputs.insert(phi, inputs);
-        }
-        Ok(())
+        self.rewriter.firings[frame.rewrite] += usize::from(whole);
+        self.feed_phis()
     }
 
-    fn equate(&mut self, id: RewriteId, from: Id, to: Id, route: Route) -> Result<(), Fault> {
+    /// Records that `from` may become the term, and returns whether it can.
+    fn equate(&mut self, from: Id, term: &Term, route: Route, frame: Frame) -> Result<bool, Fault> {
+        let Some(to) = self.term(term, frame)? else { return Ok(false) };
         let (left, right) = (self.graph[from].data, self.graph[to].data);
-        self.check_type(id, left.ty, right.ty)?;
-        if route != Route::Read && left.value.is_some() && self.rewriter.unit.types.is_void(left.ty)
-        {
-            return Err(self.fault(id, "rewrites an instruction that has no result; an `.edit` can delete it and insert another"));
+        self.check_type(frame.rewrite, left.ty, right.ty)?;
+        match left.value {
+            Some(value) if route == Route::Read => _ = self.readings.insert(value, to),
+            Some(_) if self.rewriter.unit.types.is_void(left.ty) => {
+                return Err(self.fault(
+                    frame.rewrite,
+                    "rewrites an instruction that has no result; an `.edit` can replace it",
+                ));
+            }
+            Some(value) if !self.is_replaceable(value) => return Ok(false),
+            _ => {}
         }
-        self.readings.extend(left.value.filter(|_| route == Route::Read).map(|value| (value, to)));
         let joined = match (route, left.value.or(right.value)) {
             (Route::Rewrite, None) => to,
             _ => self.route(usize::from(self.graph.find(from)) as u32, route, to),
         };
         self.graph.union(from, joined);
-        Ok(())
+        Ok(true)
     }
 
-    fn route(&mut self, owner: u32, route: Route, to: Id) -> Id {
+    pub fn is_replaceable(&self, value: ValueId) -> bool {
+        matches!(self.rewriter.unit.values[value].kind, Kind::Ordinary | Kind::Phi)
+    }
+
+    pub fn route(&mut self, owner: u32, route: Route, to: Id) -> Id {
         self.graph.add(Node {
             head: Head::Route { owner, route },
             ty: self.graph[to].data.ty,
@@ -179,164 +203,9 @@ impl<'r, 'a> Builder<'r, 'a> {
         })
     }
 
-    /// `None` if some guard fails, or the budget is spent.
-    fn term(
-        &mut self,
-        id: RewriteId,
-        term: &Term,
-        row: &[Word],
-        bound: &Bindings,
-    ) -> Result<Option<Id>, Fault> {
-        let (operation, arguments) = match *term {
-            Term::Bound(term) => return Ok(Some(bound.terms[term])),
-            Term::Value(column) => return self.leaf(id, row[column]).map(Some),
-            Term::Operation(operation, ref arguments) => (operation, arguments),
-            Term::Word(_) => unreachable!("a word is only ever an argument"),
-        };
-        let declared = &self.rewriter.program.operations[operation];
-        let (mut given, mut point) = (Bindings::default(), None);
-        for (argument, parameter) in arguments.iter().zip(&declared.parameters) {
-            match (argument, parameter) {
-                (&Term::Word(column), Parameter::Point) => {
-                    point = self.point(id, row[column]).map(|_| Some(row[column]))?
-                }
-                (&Term::Word(column), _) => given.words.push(row[column]),
-                _ => match self.term(id, argument, row, bound)? {
-                    Some(class) => given.terms.push(class),
-                    None => return Ok(None),
-                },
-            }
-        }
-        if !self.spend() {
-            return Ok(None);
-        }
-        let Some(definition) = &declared.definition else { return self.expand(operation, given) };
-        let types: SmallVec<[Type; 4]> =
-            given.terms.iter().map(|&class| self.graph[class].data.ty).collect();
-        let Rewriter { instances, database, .. } = &mut *self.rewriter;
-        let Some(instance) = instances.get(operation, definition, &given.words, &types, database)
-        else {
-            return Ok(None);
-        };
-        if matches!(instances.all[instance].text, Text::Phi { .. })
-            && self.phi_inputs.get(&instance).is_none()
-        {
-            self.phi_inputs.insert(instance, None);
-            self.new_phis.push(instance);
-        }
-        let ty = instances.all[instance].ty;
-        Ok(Some(self.graph.add(Node {
-            head: Head::Instance(instance, point),
-            ty,
-            children: given.terms,
-        })))
-    }
-
-    /// A `.term` never enters the graph: it stands for what its rewrites give.
-    fn expand(&mut self, operation: OperationId, given: Bindings) -> Result<Option<Id>, Fault> {
-        let key = (operation, given);
-        if let Some(&known) = self.expanded.get(&key) {
-            return Ok(known);
-        }
-        self.is_spent |= self.depth == MAX_DEPTH;
-        self.depth += 1;
-        let class = self.clauses(operation, &key.1, None);
-        self.depth -= 1;
-        self.expanded.insert(key, *class.as_ref().unwrap_or(&None));
-        class
-    }
-
-    /// A class of all that the operation's clauses give, which must have one type.
-    fn clauses(
-        &mut self,
-        operation: OperationId,
-        given: &Bindings,
-        mut ty: Option<Type>,
-    ) -> Result<Option<Id>, Fault> {
-        let program = self.rewriter.program;
-        let mut found = SmallVec::<[Id; 4]>::new();
-        for &id in &program.operations[operation].clauses {
-            let [Action::Become(term)] = &program.rewrites[id].actions[..] else {
-                unreachable!("a clause has one right side")
-            };
-            let start = self.rows.len();
-            let (count, width) = self.ask(id, given);
-            for index in 0..count {
-                let row = Words::from_slice(&self.rows[start + index * width..][..width]);
-                if let Some(class) =
-                    self.term(id, term, &row, given)?.filter(|class| !found.contains(class))
-                {
-                    let actual = self.graph[class].data.ty;
-                    self.check_type(id, *ty.get_or_insert(actual), actual)?;
-                    self.rewriter.firings[id] += 1;
-                    found.push(class);
-                }
-            }
-            self.rows.truncate(start);
-        }
-        if found.len() > 1 {
-            let owner = self.graph.nodes().len() as u32;
-            found =
-                found.into_iter().map(|class| self.route(owner, Route::Rewrite, class)).collect();
-            found.iter().for_each(|&class| _ = self.graph.union(found[0], class));
-        }
-        Ok(found.first().copied())
-    }
-
-    /// Pushes the rows of a rule's guard, and returns their number and width.
-    fn ask(&mut self, id: RewriteId, bound: &Bindings) -> (usize, usize) {
-        let rewrite = &self.rewriter.program.rewrites[id];
-        let input = |input: &Input| match *input {
-            Input::Word(word) => Some(bound.words[word]),
-            Input::Value(term) => self.graph[bound.terms[term]].data.value.map(ValueId::word),
-            Input::Type(term) => Some(self.graph[bound.terms[term]].data.ty.word()),
-        };
-        let inputs: Option<Words> = rewrite.inputs.iter().map(input).collect();
-        let count = inputs.map_or(0, |inputs| {
-            self.rewriter.database.query(rewrite.guard, &inputs, &mut self.rows)
-        });
-        (count, self.rewriter.program.queries[rewrite.guard].outputs.len())
-    }
-
-    /// Carries out a rule wherever its guard holds for a match.
-    pub fn apply_match(
-        &mut self,
-        id: RewriteId,
-        bound: &Bindings,
-        matched: Id,
-    ) -> Result<(), Fault> {
-        let (count, width) = self.ask(id, bound);
-        let rows = std::mem::take(&mut self.rows);
-        (0..count).try_for_each(|index| {
-            self.apply(id, &rows[index * width..][..width], bound, Some(matched))
-        })
-    }
-
-    fn inputs_of(&mut self, phi: InstanceId) -> Result<Option<Vec<(NodeId, Id)>>, Fault> {
-        let instance = &self.rewriter.instances.all[phi];
-        let (operation, ty, flow) = (instance.operation, instance.ty, &self.function.flow);
-        let Text::Phi { block } = instance.text else { unreachable!("only PHIs wait for inputs") };
-        let block = BlockId::from_raw(block.cast_unsigned());
-        if !self.function.blocks.contains(block) || flow.incoming(block).next().is_none() {
-            let span = self.rewriter.program.operations[operation].span;
-            return Err(Fault::new(
-                span,
-                "a PHI must be in a block of the function at hand, and not the first",
-            ));
-        }
-        let mut given = Bindings { words: instance.words.clone(), terms: SmallVec::new() };
-        let mut inputs = Vec::new();
-        for (node, edge) in flow.incoming(block).filter(|&(node, _)| flow.is_reachable(node)) {
-            given.words.push(edge.from.word());
-            let Some(class) = self.clauses(operation, &given, Some(ty))? else { return Ok(None) };
-            inputs.push((node, class));
-            given.words.pop();
-        }
-        Ok(Some(inputs))
-    }
-
-    fn leaf(&mut self, id: RewriteId, word: Word) -> Result<Id, Fault> {
-        let value = self.value(id, word)?;
+    /// The class of the value in a column of the guard's row.
+    pub fn leaf(&mut self, frame: Frame, column: usize) -> Result<Id, Fault> {
+        let value = self.value(frame, column)?;
         let node = || Node {
             head: Head::Value(value),
             ty: self.rewriter.unit.values[value].ty,
@@ -346,35 +215,23 @@ impl<'r, 'a> Builder<'r, 'a> {
             .get_or_insert_with(|| self.graph.add(node())))
     }
 
-    fn value(&self, id: RewriteId, word: Word) -> Result<ValueId, Fault> {
-        let value = Some(ValueId::from_raw(word.cast_unsigned()))
-            .filter(|&value| self.function.values.contains(value));
-        value.ok_or_else(|| self.fault(id, "uses a value from outside the function"))
-    }
-
-    fn instruction(&self, id: RewriteId, word: Word, any: bool) -> Result<ValueId, Fault> {
-        let value = self.value(id, word)?;
-        match self.rewriter.unit.values[value].kind {
-            Kind::Argument | Kind::Constant => {
-                Err(self.fault(id, "edits a value that is not an instruction"))
-            }
-            Kind::Ordinary | Kind::Phi => Ok(value),
-            _ if any => Ok(value),
-            _ => Err(self.fault(id, "deletes an instruction that control flow needs")),
+    fn value(&self, frame: Frame, column: usize) -> Result<ValueId, Fault> {
+        let value = ValueId::from_raw(self.stack[frame.row + column].cast_unsigned());
+        if self.function.values.contains(value) {
+            Ok(value)
+        } else {
+            Err(self.fault(frame.rewrite, "uses a value from outside the function"))
         }
     }
 
     pub fn point(&self, id: RewriteId, word: Word) -> Result<Point, Fault> {
         let point = self.rewriter.points.point(self.rewriter.unit, self.id, word);
         point.ok_or_else(|| {
-            self.fault(
-                id,
-                "names a point that is neither an instruction nor an edge of the function",
-            )
+            self.fault(id, "names a place that is no instruction or edge of the function")
         })
     }
 
-    fn check_type(&self, id: RewriteId, wanted: Type, found: Type) -> Result<(), Fault> {
+    pub fn check_type(&self, id: RewriteId, wanted: Type, found: Type) -> Result<(), Fault> {
         let symbols = &self.rewriter.database.symbols;
         if wanted == found {
             Ok(())

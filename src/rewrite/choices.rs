@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::build::{Builder, Edit};
 use super::graph::{Head, Node, Route, reachable};
 use super::instances::{InstanceId, Text};
-use crate::ir::{BlockId, Flow, Kind, NodeId, Point, Unit, ValueId};
+use crate::ir::{BlockId, Flow, NodeId, Point, Unit, ValueId};
 use crate::lang::{RewriteId, Word};
 use crate::symbols::Symbol;
 
@@ -120,7 +120,7 @@ impl Reader<'_, '_, '_> {
         if let Some(&Node { head: Head::Instance(instance, _), .. }) = reading {
             self.found.read_costs.push((value, rewriter.instances.all[instance].cost));
         }
-        if !matches!(rewriter.unit.values[value].kind, Kind::Ordinary | Kind::Phi) {
+        if !self.builder.is_replaceable(value) {
             return;
         }
         for target in

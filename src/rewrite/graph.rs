@@ -84,6 +84,15 @@ impl Analysis<Node> for Describe {
     }
 }
 
+/// A class among the words that a rule has bound.
+pub fn as_word(class: Id) -> Word {
+    usize::from(class) as Word
+}
+
+pub fn as_class(word: Word) -> Id {
+    Id::from(word as usize)
+}
+
 /// `start`, and each class that its unconditional routes lead to. `onward` says which to leave.
 pub fn reachable(graph: &Graph, start: Id, onward: impl Fn(Id) -> bool) -> SmallVec<[Id; 4]> {
     let mut classes = smallvec::smallvec![graph.find(start)];

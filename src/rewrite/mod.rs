@@ -13,6 +13,7 @@ mod place;
 mod saturate;
 mod seeds;
 mod selection;
+mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -78,7 +79,7 @@ impl<'a> Rewriter<'a> {
     ) -> Result<Choices, Fault> {
         let mut builder = build::Builder::new(self, function);
         for seed in rows {
-            builder.apply(seed.rewrite, seeds.row(seed), &build::Bindings::default(), None)?;
+            builder.apply_row(seed.rewrite, seeds.row(seed))?;
         }
         builder.saturate()?;
         Ok(Choices::new(builder))

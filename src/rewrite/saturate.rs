@@ -4,46 +4,52 @@
 
 use egg::Id;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::Rewriter;
-use super::build::{Bindings, Builder};
-use super::graph::{Graph, Head, Node, reachable};
+use super::build::Builder;
+use super::graph::{Graph, Head, Node, as_class, as_word, reachable};
 use super::instances::Instances;
 use crate::diagnostic::Fault;
-use crate::lang::{Parameter, Pattern, Program};
+use crate::lang::{Parameter, Pattern, Program, Word};
 
 impl Builder<'_, '_> {
     pub fn saturate(&mut self) -> Result<(), Fault> {
         let patterns: Vec<_> = self.rewriter.patterns().collect();
-        let mut applied = FxHashSet::default();
-        self.graph.rebuild();
         if patterns.is_empty() {
-            return Ok(());
+            return Ok(()); // Only routes have been merged, so there is no congruence to restore.
         }
+        let mut applied = FxHashSet::default();
+        self.rebuild();
         for _ in 0..self.rewriter.budget.rounds {
             let mut classes: Vec<Id> = self.graph.classes().map(|class| class.id).collect();
             classes.sort_unstable();
+            let Rewriter { program, instances, .. } = &*self.rewriter;
+            let (graph, steps_left) = (&self.graph, self.steps_left);
+            let mut matcher = Matcher {
+                graph,
+                program,
+                instances,
+                steps_left,
+                goals: Vec::new(),
+                bound: Bindings::new(),
+            };
             let mut matches = Vec::new();
-            for &(rewrite, pattern) in &patterns {
-                let Rewriter { program, instances, .. } = &*self.rewriter;
-                let mut matcher =
-                    Matcher { graph: &self.graph, program, instances, steps_left: self.steps_left };
-                for &class in &classes {
-                    matcher.search(pattern, class, &mut |bound| {
-                        if applied.insert((rewrite, class, bound.clone())) {
-                            matches.push((rewrite, class, bound.clone()));
-                        }
-                    });
-                }
-                self.steps_left = matcher.steps_left;
+            for (&(rewrite, pattern), &class) in itertools::iproduct!(&patterns, &classes) {
+                matcher.search(pattern, class, &mut |bound| {
+                    if applied.insert((rewrite, class, bound.clone())) {
+                        matches.push((rewrite, class, bound.clone()));
+                    }
+                });
             }
+            self.steps_left = matcher.steps_left;
             if matches.is_empty() && self.steps_left > 0 {
                 return Ok(());
             }
             matches.iter().try_for_each(|(rewrite, class, bound)| {
                 self.apply_match(*rewrite, bound, *class)
             })?;
-            self.graph.rebuild();
+            self.rebuild();
             if !self.spend() {
                 break;
             }
@@ -51,87 +57,65 @@ impl Builder<'_, '_> {
         self.is_spent = true;
         Ok(())
     }
+
+    /// egg times each rebuild for its log, with a clock that takes up to 200 ms to calibrate.
+    fn rebuild(&mut self) {
+        quanta::with_clock(&quanta::Clock::mock().0, || self.graph.rebuild());
+    }
 }
+
+/// Words and classes, in the order in which the pattern names them.
+type Bindings = SmallVec<[Word; 6]>;
+type Found<'f> = &'f mut dyn FnMut(&Bindings);
 
 struct Matcher<'a> {
     graph: &'a Graph,
     program: &'a Program,
     instances: &'a Instances,
     steps_left: usize,
-}
-
-/// The parts of the pattern that are still to be matched, the next one last.
-type Goals<'p> = Vec<(&'p Pattern, Goal)>;
-
-#[derive(Clone, Copy)]
-enum Goal {
-    Class(Id),
-    Word(crate::lang::Word),
+    /// The parts of the pattern that are still to be matched, the next one last.
+    goals: Vec<(&'a Pattern, Word)>,
+    bound: Bindings,
 }
 
 impl<'a> Matcher<'a> {
-    fn search(&mut self, pattern: &Pattern, class: Id, found: &mut dyn FnMut(&Bindings)) {
-        let (mut goals, mut bound) = (Goals::new(), Bindings::default());
+    fn search(&mut self, pattern: &'a Pattern, class: Id, found: Found) {
         match pattern {
             // A name at the root is for the guard, which can only ask about a value of the input.
             Pattern::Named(..) if self.graph[class].data.value.is_none() => {}
-            Pattern::Named(..) => {
-                self.goal(pattern, Goal::Class(class), &mut goals, &mut bound, found)
-            }
-            // Whatever is routed here gains from a match too, so routes need not be followed.
-            _ => self.nodes(pattern, class, &mut goals, &mut bound, found),
+            Pattern::Operation(..) => self.nodes(pattern, class, found), // Routes here gain too.
+            _ => self.goal(pattern, as_word(class), found),
         }
     }
 
-    fn rest(&mut self, goals: &mut Goals, bound: &mut Bindings, found: &mut dyn FnMut(&Bindings)) {
-        let Some((pattern, goal)) = goals.pop() else { return found(bound) };
-        self.goal(pattern, goal, goals, bound, found);
-        goals.push((pattern, goal));
+    fn rest(&mut self, found: Found) {
+        let Some((pattern, word)) = self.goals.pop() else { return found(&self.bound) };
+        self.goal(pattern, word, found);
+        self.goals.push((pattern, word));
     }
 
-    fn goal<'p>(
-        &mut self,
-        pattern: &'p Pattern,
-        goal: Goal,
-        goals: &mut Goals<'p>,
-        bound: &mut Bindings,
-        found: &mut dyn FnMut(&Bindings),
-    ) {
-        let (words, terms) = (bound.words.len(), bound.terms.len());
-        match (pattern, goal) {
-            (_, Goal::Word(word)) => {
-                bound.words.push(word);
-                self.rest(goals, bound, found);
-            }
-            (&Pattern::Term(term) | &Pattern::Named(term, _), Goal::Class(class)) => {
-                if term == terms {
-                    bound.terms.push(class);
-                }
+    fn goal(&mut self, pattern: &'a Pattern, word: Word, found: Found) {
+        let before = self.bound.len();
+        match *pattern {
+            Pattern::Any => self.rest(found),
+            Pattern::Bind(slot) | Pattern::Named(slot, _) => {
+                self.bound.extend((slot == before).then_some(word));
                 match pattern {
-                    _ if bound.terms[term] != class => {}
-                    Pattern::Named(_, inner) => self.goal(inner, goal, goals, bound, found),
-                    _ => self.rest(goals, bound, found),
+                    _ if self.bound[slot] != word => {}
+                    Pattern::Named(_, inner) => self.goal(inner, word, found),
+                    _ => self.rest(found),
                 }
             }
-            (Pattern::Operation(..), Goal::Class(class)) => {
-                for class in reachable(self.graph, class, |_| true) {
-                    self.nodes(pattern, class, goals, bound, found);
-                }
+            Pattern::Operation(..) => {
+                reachable(self.graph, as_class(word), |_| true)
+                    .into_iter()
+                    .for_each(|class| self.nodes(pattern, class, found));
             }
-            _ => self.rest(goals, bound, found),
         }
-        bound.words.truncate(words);
-        bound.terms.truncate(terms);
+        self.bound.truncate(before);
     }
 
-    fn nodes<'p>(
-        &mut self,
-        pattern: &'p Pattern,
-        class: Id,
-        goals: &mut Goals<'p>,
-        bound: &mut Bindings,
-        found: &mut dyn FnMut(&Bindings),
-    ) {
+    fn nodes(&mut self, pattern: &'a Pattern, class: Id, found: Found) {
         let Pattern::Operation(operation, arguments) = pattern else {
             unreachable!("the callers checked")
         };
@@ -142,19 +126,18 @@ impl<'a> Matcher<'a> {
                 continue;
             }
             self.steps_left -= 1;
-            let (mut words, mut children) =
-                (instance.words.iter().copied(), children.iter().copied());
-            let parts = self.program.operations[*operation].parameters.iter().rev().filter_map(
-                |parameter| match parameter {
-                    Parameter::Term => children.next_back().map(Goal::Class),
-                    Parameter::Word => words.next_back().map(Goal::Word),
-                    Parameter::Point => point.map(Goal::Word),
-                },
-            );
-            let waiting = goals.len();
-            goals.extend(arguments.iter().rev().zip(parts));
-            self.rest(goals, bound, found);
-            goals.truncate(waiting);
+            let mut children = children.iter().copied().map(as_word);
+            let parameters =
+                self.program.operations[*operation].parameters.iter().zip(&instance.arguments);
+            let words = parameters.rev().filter_map(|(parameter, &word)| match parameter {
+                Parameter::Term => children.next_back(),
+                Parameter::Word => Some(word),
+                Parameter::Point => point,
+            });
+            let waiting = self.goals.len();
+            self.goals.extend(arguments.iter().rev().zip(words));
+            self.rest(found);
+            self.goals.truncate(waiting);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The reader's state. The grammar is in the neighbouring files, one topic each.
 
+use rustc_hash::FxHashMap;
+
 use super::cursor::Cursor;
 use super::module::Module;
 use super::names::Scope;
@@ -19,6 +21,7 @@ pub struct Reader<'a, 't> {
     pub scope: Scope<'t>,
     /// Named types whose definitions have yet to be looked up, and where each was met.
     pub unresolved: Vec<(Type, Span)>,
+    pub spellings: FxHashMap<&'t str, Type>,
     pub void: Type,
     pub pointer: Type,
     nesting: u32,
@@ -37,6 +40,7 @@ impl<'a, 't> Reader<'a, 't> {
             module,
             scope,
             unresolved: Vec::new(),
+            spellings: FxHashMap::default(),
             void,
             pointer,
             nesting: 0,

@@ -7,10 +7,11 @@ use super::reader::Reader;
 use crate::diagnostic::Fault;
 use crate::ir::{Shape, Type};
 
-/// The types that are one word, apart from `ptr` and the opaque ones.
+/// The types that are one word, apart from the opaque ones.
 fn simple(word: &str) -> Option<Shape> {
     let (name, bits) = match word {
         "void" => return Some(Shape::Void),
+        "ptr" => return Some(Shape::Pointer { space: 0, to: None }),
         "half" => ("half", 16),
         "bfloat" => ("bfloat", 16),
         "float" => ("float", 32),
@@ -35,10 +36,10 @@ fn is_opaque(word: &str) -> bool {
 }
 
 pub fn starts_type(word: &str) -> bool {
-    word == "ptr" || simple(word).is_some() || is_opaque(word)
+    simple(word).is_some() || is_opaque(word)
 }
 
-impl Reader<'_, '_> {
+impl<'t> Reader<'_, 't> {
     pub fn ty(&mut self) -> Result<Type, Fault> {
         let ty = self.type_with_suffixes()?;
         if !self.unresolved.is_empty() {
@@ -47,24 +48,53 @@ impl Reader<'_, '_> {
         Ok(ty)
     }
 
+    /// Types are a third of the text, and mostly the same few, so those are known by their spelling.
     fn type_with_suffixes(&mut self) -> Result<Type, Fault> {
-        let ty = if self.cursor.eat("ptr") {
-            match self.address_space()? {
-                0 => self.pointer,
-                space => self.intern(Shape::Pointer { space, to: None }),
+        let start = self.cursor.span.start as usize;
+        let spelling = self.short_spelling();
+        let ty = match spelling
+            .and_then(|spelling| self.spellings.get(spelling).zip(Some(spelling.len())))
+        {
+            Some((&ty, length)) => {
+                self.cursor.seek(start + length);
+                ty
             }
-        } else {
-            let shape = self.nested(Self::shape)?;
-            self.intern(shape)
+            None => {
+                let shape = self.nested(Self::shape)?;
+                let ty = self.intern(shape);
+                let whole = spelling
+                    .filter(|spelling| start + spelling.len() == self.cursor.taken as usize);
+                self.spellings.extend(whole.zip(Some(ty)));
+                ty
+            }
         };
-        self.suffixes(ty)
+        if self.cursor.token == Token::Local { Ok(ty) } else { self.suffixes(ty) }
+    }
+
+    /// The word under the cursor, or what looks like a vector type.
+    fn short_spelling(&self) -> Option<&'t str> {
+        let (source, start) = (self.cursor.source(), self.cursor.span.start as usize);
+        match self.cursor.token {
+            Token::Word => Some(self.cursor.text),
+            _ if self.cursor.at("<") => source.as_bytes()[start..]
+                .iter()
+                .take(32)
+                .position(|&byte| byte == b'>')
+                .map(|end| &source[start..=start + end]),
+            _ => None,
+        }
     }
 
     fn suffixes(&mut self, ty: Type) -> Result<Type, Fault> {
         let shape = if self.cursor.at("*") || self.cursor.at("addrspace") {
             let space = self.address_space()?;
-            self.cursor.expect("*")?;
-            Shape::Pointer { space, to: Some(ty) }
+            let to = Some(ty).filter(|&ty| ty != self.pointer);
+            if to.is_some() {
+                self.cursor.expect("*")?;
+            } else if self.cursor.at("*") {
+                return Err(self.cursor.unexpected("no `*` after `ptr`"));
+            }
+            Shape::Pointer { space, to }
         } else if self.cursor.eat("(") {
             let (mut parameters, mut variadic) = (Vec::new(), false);
             self.list(")", |reader| {
