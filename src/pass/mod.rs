@@ -155,7 +155,7 @@ impl Engine {
         let changed = results
             .iter()
             .any(|result| !result.changes.is_empty())
-            .then(|| assemble(text, &results));
+            .then(|| assemble(pass, &module, &results));
         report.times.write = start.elapsed();
         results.into_iter().for_each(|result| report.add(result.tally));
         Ok((changed, report))
@@ -177,11 +177,16 @@ fn batches<'m>(module: &'m Module) -> Vec<&'m [Definition]> {
 }
 
 /// The module with its changed functions in place, and the intrinsics that they need declared.
-fn assemble(text: &str, results: &[batch::Changed]) -> String {
+fn assemble(pass: &Pass, module: &Module, results: &[batch::Changed]) -> String {
+    let (text, newline) = (module.text, line_ending(module.text));
     let mut out = String::with_capacity(
         text.len() + results.iter().map(|result| result.text.len()).sum::<usize>(),
     );
-    let mut copied = 0;
+    // The new code is right only under the layout that the pass assumed, so that is now stated.
+    if let (None, Some((assumed, _))) = (&module.layout, &pass.program.layout) {
+        out.extend(["target datalayout = \"", assumed, "\"", newline]);
+    }
+    let mut copied = text.len() - text.trim_start_matches('\u{feff}').len();
     for result in results {
         for (old, new) in &result.changes {
             out.push_str(&text[copied..old.start as usize]);
@@ -190,7 +195,6 @@ fn assemble(text: &str, results: &[batch::Changed]) -> String {
         }
     }
     out.push_str(&text[copied..]);
-    let newline = line_ending(text);
     for (index, declaration) in
         results.iter().flat_map(|result| &result.declarations).sorted().dedup().enumerate()
     {

@@ -1,0 +1,35 @@
+//! What the test programs share. Each uses only some of it.
+
+#![allow(dead_code)]
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use passlog::{Engine, Error, Pass};
+
+pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(None).unwrap());
+
+pub fn try_rules(rules: &str, module: &str) -> Result<String, Error> {
+    Ok(ENGINE.run(&[Pass::from_text("test.dl", rules)?], "test.ll", module)?.text)
+}
+
+pub fn apply(pass: &Pass, module: &str) -> String {
+    ENGINE.run(std::slice::from_ref(pass), "test.ll", module).unwrap_or_else(|error| panic!("{error}\n{module}")).text
+}
+
+/// Runs a command of plain words in `folder`, which must succeed, and returns what it printed.
+pub fn tool(folder: &Path, command: &str) -> String {
+    let mut words = command.split(' ');
+    let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
+    assert!(output.status.success(), "`{command:.200}` failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Checks that this release of LLVM accepts the module.
+pub fn verify(release: u32, module: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("module.ll"), module).unwrap();
+    tool(folder.path(), &format!("llvm-as-{release} module.ll -o module.bc"));
+}

@@ -1,0 +1,60 @@
+//! Compiles kernels with LLVM, and runs them under qemu-hexagon against guard pages.
+
+use std::fmt::Write;
+use std::fs;
+use std::process::Command;
+
+use fastrand::Rng;
+
+use crate::common::tool;
+use crate::kernels::{Kernel, MAX_TURNS};
+
+const PAGE: i32 = 1 << 16;
+const TRIALS_PER_KERNEL: usize = 16;
+
+/// Puts each buffer's first or last sector beside a guard page.
+fn offsets(kernel: &Kernel, turns: i32, at_top: bool, random: &mut Rng) -> [i32; 3] {
+    std::array::from_fn(|index| {
+        let (buffer, page) = (kernel.buffers[index], (2 * index as i32 + 1) * PAGE);
+        let (low, high) = buffer.extent(turns);
+        let skew = if random.u8(..4) == 0 { 0 } else { random.i32(0..kernel.vl) / buffer.align * buffer.align };
+        match at_top {
+            _ if turns == 0 && kernel.has_loop => page - PAGE / 2 + skew, // Nothing may be touched.
+            true => page + (PAGE - high - buffer.slack - skew).div_euclid(kernel.vl) * kernel.vl + skew,
+            false => page - (low + skew).div_euclid(kernel.vl) * kernel.vl + skew,
+        }
+    })
+}
+
+/// Runs each kernel beside its new text. On a fault or a difference, gives the kernel's index.
+pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, random) = (folder.path(), &mut Rng::with_seed(0));
+    let (mut declarations, mut trials, mut files) = (String::new(), Vec::new(), Vec::new());
+    for (index, (kernel, after)) in kernels.iter().enumerate() {
+        for (side, text) in [("before", &kernel.text), ("after", after)] {
+            files.push(format!("{side}{index}.ll"));
+            fs::write(folder.join(&files[files.len() - 1]), text.replace("@kernel", &format!("@{side}{index}"))).unwrap();
+            writeln!(declarations, "kernel {side}{index};").unwrap();
+        }
+        for trial in 0..TRIALS_PER_KERNEL {
+            let (turns, at_top) = (random.i32(0..=MAX_TURNS), trial % 2 == 1);
+            let [d, a, b] = offsets(kernel, turns, at_top, random);
+            trials.push(format!("{{before{index}, after{index}, {{{d}, {a}, {b}}}, {turns}, {}}}", u8::from(at_top)));
+        }
+    }
+    fs::write(folder.join("trials.h"), format!("{declarations}static const struct trial trials[] = {{{}}};", trials.join(",\n"))).unwrap();
+    fs::write(folder.join("guarded.c"), include_str!("guarded.c")).unwrap();
+
+    tool(folder, &format!("llvm-link-22 {} -o all.bc", files.join(" ")));
+    tool(folder, "llc-22 -O2 -mtriple=hexagon -hexagon-vector-combine=0 -filetype=obj all.bc -o all.o");
+    tool(folder, "clang-22 --target=hexagon -mv66 -O2 -G0 -ffreestanding -Wall -Werror -c guarded.c");
+    tool(folder, "ld.lld-22 -static guarded.o all.o -o program");
+    let run = Command::new("sh").args(["-c", "ulimit -c 0; exec qemu-hexagon ./program"]).current_dir(folder).output().unwrap();
+    let started = run.stdout.len() / 4;
+    assert!(started > 0, "qemu-hexagon did not start: {}", String::from_utf8_lossy(&run.stderr));
+    if run.status.success() && started == trials.len() {
+        return Ok(());
+    }
+    Err(((started - 1) / TRIALS_PER_KERNEL, format!("{} in {}", run.status, trials[started - 1])))
+}

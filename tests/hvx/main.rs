@@ -1,0 +1,164 @@
+//! hvx-align, judged by running its output.
+//!
+//! `PASSLOG_SEEDS=20000 cargo test --release --test hvx` runs more kernels than the default.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod emulator;
+mod interpreter;
+mod kernels;
+
+use std::collections::BTreeMap;
+
+use common::{ENGINE, apply};
+use fastrand::Rng;
+use kernels::{Kernel, MAX_TURNS, generate};
+use passlog::{Budget, Engine, Pass};
+
+fn seeds(default: u64) -> std::ops::Range<u64> {
+    0..std::env::var("PASSLOG_SEEDS").map_or(default, |count| count.parse().unwrap())
+}
+
+fn shipped() -> Pass {
+    Pass::shipped("hvx-align").unwrap()
+}
+
+/// The pass with each price replaced by a function of its name.
+fn repriced(mut price: impl FnMut(&str) -> u32) -> Pass {
+    let names = include_str!("../../rules/hvx-align/prices.dl").split('"').skip(1).step_by(2);
+    let prices: String = names.map(|name| format!("price(\"{name}\", {}).\n", price(name))).collect();
+    Pass::from_text("repriced.dl", &format!(".include \"hvx-align/rewrites.dl\"\n{prices}")).unwrap()
+}
+
+/// Takes every proposal that it can, however little sense that makes.
+fn reckless() -> Pass {
+    repriced(|name| if name.contains("unaligned") || name.contains("copy") { 1000 } else { 0 })
+}
+
+fn random_prices(seed: u64) -> Pass {
+    let mut random = Rng::with_seed(seed);
+    repriced(|name| random.u32(..if name.contains("unaligned") { 200 } else { 40 }))
+}
+
+/// Interprets both versions at several alignments. The error says how they differ.
+fn check(kernel: &Kernel, after: &str, seed: u64) -> Result<(), String> {
+    let mut random = Rng::with_seed(seed);
+    for trial in 0..10 {
+        let overlap = kernel.may_overlap && random.bool();
+        let [d, a, b] = [0, 1, 2].map(|index| {
+            let place = if overlap { random.i32(0..4) * kernel.vl } else { index as i32 * 0x10000 };
+            let any = random.i32(0..kernel.vl);
+            let skew = random.choice([0, any, any, kernel.vl - any % 8 - 1]).unwrap();
+            0x10000 + place + skew - skew % kernel.buffers[index].align
+        });
+        let arguments = [d, a, b, trial % (MAX_TURNS + 1)];
+        let [old, new] = [&kernel.text, after].map(|text| interpreter::run(text, kernel.vl, arguments));
+        let faults = [
+            (old.written != new.written, "writes other bytes"),
+            (old.observed != new.observed, "passes a call or a volatile access"),
+            (!new.sectors_read.is_subset(&old.sectors_read), "reads a sector that the source does not"),
+            (!new.sectors_stored.is_subset(&old.sectors_stored), "stores to a sector that the source does not"),
+        ];
+        if let Some((_, fault)) = faults.iter().find(|(found, _)| *found) {
+            return Err(format!("seed {seed} {fault}, given {arguments:x?}\n{}\n{after}", kernel.text));
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many kernels the pass changed.
+fn check_all(seeds: std::ops::Range<u64>, mut transform: impl FnMut(u64, &str) -> String) -> usize {
+    let changes = |&seed: &u64| {
+        let kernel = generate(seed, if seed % 3 == 0 { 64 } else { 128 });
+        let after = transform(seed, &kernel.text);
+        after != kernel.text && check(&kernel, &after, seed).map_err(|fault| panic!("{fault}")).is_ok()
+    };
+    seeds.filter(changes).count()
+}
+
+#[test]
+fn generated_kernels_keep_their_meaning() {
+    let pass = shipped();
+    assert!(check_all(seeds(400), |_, text| apply(&pass, text)) > 150);
+}
+
+#[test]
+fn every_rewrite_is_right_under_reckless_prices() {
+    let (passes, mut firings) = ([reckless()], BTreeMap::new());
+    check_all(seeds(800), |_, text| {
+        let outcome = ENGINE.run(&passes, "kernel.ll", text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        outcome.reports[0].firings.iter().for_each(|(name, count)| *firings.entry(name.clone()).or_insert(0) += count);
+        outcome.text
+    });
+    // The readings of lib/arithmetic.dl are for patterns, and this pass has none.
+    let is_reading = |name: &str| include_str!("../../rules/lib/arithmetic.dl").contains(&format!(".read i = {name}("));
+    firings.retain(|name, count| *count == 0 && !is_reading(name));
+    assert!(firings.is_empty(), "no kernel tries {firings:?}");
+}
+
+#[test]
+fn random_prices_and_tiny_budgets_are_safe() {
+    let passes: Vec<_> = (0..8).map(|seed| [random_prices(seed)]).collect();
+    let engine = |steps_per_value| Engine::new(None).unwrap().with_budget(Budget { steps_per_value, rounds: 1 });
+    let engines = [1, 3, 500].map(engine);
+    let transform = |seed: u64, text: &str| engines[seed as usize / 8 % 3].run(&passes[seed as usize % 8], "kernel.ll", text).unwrap().text;
+    assert!(check_all(seeds(400), transform) > 100);
+}
+
+#[test]
+fn a_second_run_is_safe() {
+    let pass = reckless();
+    assert!(check_all(seeds(150), |_, text| apply(&pass, &apply(&pass, text))) > 50);
+}
+
+/// Kernels whose last sector is one too far: right at most alignments, and so easy to miss.
+fn overreading() -> Vec<(Kernel, String)> {
+    let pass = reckless();
+    let spoil = |kernel: Kernel| {
+        let after = apply(&pass, &kernel.text);
+        let spoiled = after.replace("i32 127\n", "i32 128\n").replace("i32 255\n", "i32 256\n");
+        (spoiled != after && !kernel.has_loop).then_some((kernel, spoiled))
+    };
+    (0..150).map(|seed| generate(seed, 128)).filter_map(spoil).collect()
+}
+
+#[test]
+fn the_interpreter_catches_a_read_past_the_end() {
+    let mut faults = overreading().into_iter().filter_map(|(kernel, after)| check(&kernel, &after, 0).err());
+    assert!(faults.any(|fault| fault.contains("reads a sector")));
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu-hexagon"]
+fn the_guard_pages_catch_a_read_past_the_end() {
+    let faults = overreading().chunks(1).filter_map(|kernel| emulator::compare(kernel).err()).collect::<Vec<_>>();
+    assert!(faults.iter().any(|(_, cause)| cause.contains("SIGSEGV")), "{faults:?}");
+}
+
+fn emulate(pass: &Pass, first_seed: u64) {
+    let seeds: Vec<_> = seeds(150).map(|seed| first_seed + seed).collect();
+    for seeds in seeds.chunks(150) {
+        let changed = seeds.iter().map(|&seed| generate(seed, 128)).filter_map(|kernel| {
+            let after = apply(pass, &kernel.text);
+            (after != kernel.text).then_some((kernel, after))
+        });
+        let changed: Vec<_> = changed.collect();
+        assert!(changed.len() > seeds.len() / 4);
+        if let Err((index, cause)) = emulator::compare(&changed) {
+            panic!("{cause}\n{}\n{}", changed[index].0.text, changed[index].1);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu-hexagon"]
+fn output_runs_between_guard_pages() {
+    emulate(&shipped(), 1 << 20);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu-hexagon"]
+fn output_runs_between_guard_pages_under_bad_prices() {
+    emulate(&reckless(), 2 << 20);
+    emulate(&random_prices(0), 3 << 20);
+}
