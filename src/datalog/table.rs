@@ -15,6 +15,8 @@ pub type Columns = SmallVec<[u8; 8]>;
 
 /// An index stays a plain array while no first column is shared by more groups than this.
 const LONGEST_CHAIN: usize = 6;
+/// Room for this many groups is made at once, which spares most tables any growing.
+const FIRST_GROUPS: usize = 1024;
 
 #[derive(Default)]
 pub struct Table {
@@ -66,7 +68,7 @@ impl Index {
                 continue;
             }
             if slot >= self.heads.len() {
-                self.heads.resize((slot + 1).next_power_of_two().max(256), NONE);
+                self.heads.resize((slot + 1).next_power_of_two().max(FIRST_GROUPS), NONE);
             }
             self.next.push(self.heads[slot]);
             self.heads[slot] = self.next.len() as Group - 1;
@@ -77,7 +79,7 @@ impl Index {
     fn restart_hashed(&mut self, groups: usize) {
         self.hashed = true;
         self.heads.clear();
-        self.heads.resize((4 * groups).next_power_of_two().max(256), NONE);
+        self.heads.resize((4 * groups).next_power_of_two().max(FIRST_GROUPS), NONE);
         self.next.clear();
     }
 }
@@ -164,6 +166,11 @@ impl Table {
         } else {
             if crowded {
                 primary.restart_hashed(self.sets.len());
+            }
+            if group == 0 && self.width > 0 {
+                self.keys.reserve(FIRST_GROUPS * self.width);
+                self.sets.reserve(FIRST_GROUPS);
+                primary.next.reserve(FIRST_GROUPS);
             }
             primary.catch_up(&self.keys, self.width, self.sets.len());
         }

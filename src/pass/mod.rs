@@ -22,9 +22,9 @@ use crate::lang::{Origin, Program, compile};
 use crate::rewrite::Budget;
 use crate::symbols::Symbols;
 
-/// Functions are solved together until their text reaches this size. It does not depend on the
+/// Functions that start in one stretch of this size are solved together. It does not depend on the
 /// number of threads, and so neither does the output.
-const BATCH_BYTES: u32 = 64 << 10;
+const BATCH_BYTES: u32 = 128 << 10;
 /// Room for the deepest recursion that the stated limits allow.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -155,7 +155,7 @@ impl Engine {
         let changed = results
             .iter()
             .any(|result| !result.changes.is_empty())
-            .then(|| assemble(pass, &module, &results));
+            .then(|| assemble(text, &results));
         report.times.write = start.elapsed();
         results.into_iter().for_each(|result| report.add(result.tally));
         Ok((changed, report))
@@ -173,20 +173,16 @@ fn check(text: &str) -> Result<(), Fault> {
 }
 
 fn batches<'m>(module: &'m Module) -> Vec<&'m [Definition]> {
-    module.definitions.chunk_by(|a, b| a.start / BATCH_BYTES == b.end / BATCH_BYTES).collect()
+    module.definitions.chunk_by(|a, b| a.start / BATCH_BYTES == b.start / BATCH_BYTES).collect()
 }
 
 /// The module with its changed functions in place, and the intrinsics that they need declared.
-fn assemble(pass: &Pass, module: &Module, results: &[batch::Changed]) -> String {
-    let (text, newline) = (module.text, line_ending(module.text));
+fn assemble(text: &str, results: &[batch::Changed]) -> String {
+    let newline = line_ending(text);
     let mut out = String::with_capacity(
         text.len() + results.iter().map(|result| result.text.len()).sum::<usize>(),
     );
-    // The new code is right only under the layout that the pass assumed, so that is now stated.
-    if let (None, Some((assumed, _))) = (&module.layout, &pass.program.layout) {
-        out.extend(["target datalayout = \"", assumed, "\"", newline]);
-    }
-    let mut copied = text.len() - text.trim_start_matches('\u{feff}').len();
+    let mut copied = 0;
     for result in results {
         for (old, new) in &result.changes {
             out.push_str(&text[copied..old.start as usize]);

@@ -158,7 +158,9 @@ impl<'r, 'a> Builder<'r, 'a> {
                 (Some(edit), _) => self.edits.push((frame.rewrite, proposal, edit)),
                 (None, Some(_)) => whole = false,
                 (None, None) => {
-                    return Err(self.fault(frame.rewrite, "must insert a term that cannot be built"));
+                    return Err(
+                        self.fault(frame.rewrite, "must insert a term that cannot be built")
+                    );
                 }
             }
         }

@@ -15,7 +15,10 @@ pub fn try_rules(rules: &str, module: &str) -> Result<String, Error> {
 }
 
 pub fn apply(pass: &Pass, module: &str) -> String {
-    ENGINE.run(std::slice::from_ref(pass), "test.ll", module).unwrap_or_else(|error| panic!("{error}\n{module}")).text
+    ENGINE
+        .run(std::slice::from_ref(pass), "test.ll", module)
+        .unwrap_or_else(|error| panic!("{error}\n{module}"))
+        .text
 }
 
 /// Runs a command of plain words in `folder`, which must succeed, and returns what it printed.
@@ -23,7 +26,11 @@ pub fn tool(folder: &Path, command: &str) -> String {
     let mut words = command.split(' ');
     let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output();
     let output = output.unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
-    assert!(output.status.success(), "`{command:.200}` failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "`{command:.200}` failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -32,4 +39,23 @@ pub fn verify(release: u32, module: &str) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("module.ll"), module).unwrap();
     tool(folder.path(), &format!("llvm-as-{release} module.ll -o module.bc"));
+}
+
+/// Cuts the text short, or drops, repeats or replaces a word or a line.
+pub fn damage(text: &str, random: &mut fastrand::Rng) -> String {
+    let separators: &[char] =
+        if random.u8(..4) == 0 { &['\n'] } else { &[' ', '\n', '(', ')', ','] };
+    let mut parts: Vec<_> = text.split_inclusive(separators).collect();
+    let (here, other) = (random.usize(..parts.len()), parts[random.usize(..parts.len())]);
+    match random.u8(..8) {
+        0 => parts.truncate(here),
+        1 | 2 => _ = parts.remove(here),
+        3 => parts.insert(here, other),
+        4 => parts.insert(
+            here,
+            random.choice(["\"", "é", "{", "}", "\0", "99999999999999999999 ", "-"]).unwrap(),
+        ),
+        _ => parts[here] = other,
+    }
+    parts.concat()
 }

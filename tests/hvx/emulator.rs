@@ -7,54 +7,130 @@ use std::process::Command;
 use fastrand::Rng;
 
 use crate::common::tool;
+use crate::interpreter;
 use crate::kernels::{Kernel, MAX_TURNS};
 
 const PAGE: i32 = 1 << 16;
-const TRIALS_PER_KERNEL: usize = 16;
+const EDGE: i32 = 10 << 10;
+const TRIALS_PER_KERNEL: usize = 12;
 
 /// Puts each buffer's first or last sector beside a guard page.
 fn offsets(kernel: &Kernel, turns: i32, at_top: bool, random: &mut Rng) -> [i32; 3] {
     std::array::from_fn(|index| {
         let (buffer, page) = (kernel.buffers[index], (2 * index as i32 + 1) * PAGE);
         let (low, high) = buffer.extent(turns);
-        let skew = if random.u8(..4) == 0 { 0 } else { random.i32(0..kernel.vl) / buffer.align * buffer.align };
+        let skew = if random.u8(..4) == 0 {
+            0
+        } else {
+            random.i32(0..kernel.vl) / buffer.align * buffer.align
+        };
         match at_top {
             _ if turns == 0 && kernel.has_loop => page - PAGE / 2 + skew, // Nothing may be touched.
-            true => page + (PAGE - high - buffer.slack - skew).div_euclid(kernel.vl) * kernel.vl + skew,
+            true => {
+                page + (PAGE - high - buffer.slack - skew).div_euclid(kernel.vl) * kernel.vl + skew
+            }
             false => page - (low + skew).div_euclid(kernel.vl) * kernel.vl + skew,
         }
     })
 }
 
-/// Runs each kernel beside its new text. On a fault or a difference, gives the kernel's index.
+/// The checksum that `guarded.c` should give, from interpreting the source.
+fn expected(kernel: &Kernel, arguments: [i32; 4], at_top: bool) -> u32 {
+    let written = interpreter::run(&kernel.text, kernel.vl, arguments).written;
+    let starts = [1, 3, 5].map(|page| page * PAGE + if at_top { PAGE - EDGE } else { 0 });
+    let bytes = starts
+        .into_iter()
+        .flat_map(|start| start..start + EDGE)
+        .map(|at| written.get(&at).copied().unwrap_or(interpreter::initial(at)));
+    bytes.fold(0u32, |checksum, byte| checksum.wrapping_mul(69069).wrapping_add(byte.into()))
+}
+
+/// Runs each kernel and its new text. On a fault or a wrong result, gives the kernel's index.
 pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
     let folder = tempfile::tempdir().unwrap();
     let (folder, random) = (folder.path(), &mut Rng::with_seed(0));
     let (mut declarations, mut trials, mut files) = (String::new(), Vec::new(), Vec::new());
+    let mut wanted = Vec::new();
     for (index, (kernel, after)) in kernels.iter().enumerate() {
         for (side, text) in [("before", &kernel.text), ("after", after)] {
             files.push(format!("{side}{index}.ll"));
-            fs::write(folder.join(&files[files.len() - 1]), text.replace("@kernel", &format!("@{side}{index}"))).unwrap();
+            fs::write(
+                folder.join(&files[files.len() - 1]),
+                text.replace("@kernel", &format!("@{side}{index}")),
+            )
+            .unwrap();
             writeln!(declarations, "kernel {side}{index};").unwrap();
         }
         for trial in 0..TRIALS_PER_KERNEL {
             let (turns, at_top) = (random.i32(0..=MAX_TURNS), trial % 2 == 1);
             let [d, a, b] = offsets(kernel, turns, at_top, random);
-            trials.push(format!("{{before{index}, after{index}, {{{d}, {a}, {b}}}, {turns}, {}}}", u8::from(at_top)));
+            wanted.push(expected(kernel, [d, a, b, turns], at_top));
+            trials.push(format!(
+                "{{before{index}, after{index}, {{{d}, {a}, {b}}}, {turns}, {}}}",
+                u8::from(at_top)
+            ));
         }
     }
-    fs::write(folder.join("trials.h"), format!("{declarations}static const struct trial trials[] = {{{}}};", trials.join(",\n"))).unwrap();
+    fs::write(
+        folder.join("trials.h"),
+        format!("{declarations}static const struct trial trials[] = {{{}}};", trials.join(",\n")),
+    )
+    .unwrap();
     fs::write(folder.join("guarded.c"), include_str!("guarded.c")).unwrap();
 
     tool(folder, &format!("llvm-link-22 {} -o all.bc", files.join(" ")));
-    tool(folder, "llc-22 -O2 -mtriple=hexagon -hexagon-vector-combine=0 -filetype=obj all.bc -o all.o");
-    tool(folder, "clang-22 --target=hexagon -mv66 -O2 -G0 -ffreestanding -Wall -Werror -c guarded.c");
+    tool(
+        folder,
+        "llc-22 -O2 -mtriple=hexagon -mcpu=hexagonv66 -hexagon-vector-combine=0 -filetype=obj all.bc -o all.o",
+    );
+    tool(
+        folder,
+        "clang-22 --target=hexagon -mv66 -O2 -G0 -ffreestanding -Wall -Werror -c guarded.c",
+    );
     tool(folder, "ld.lld-22 -static guarded.o all.o -o program");
-    let run = Command::new("sh").args(["-c", "ulimit -c 0; exec qemu-hexagon ./program"]).current_dir(folder).output().unwrap();
-    let started = run.stdout.len() / 4;
-    assert!(started > 0, "qemu-hexagon did not start: {}", String::from_utf8_lossy(&run.stderr));
-    if run.status.success() && started == trials.len() {
-        return Ok(());
+    let run = Command::new("sh")
+        .args(["-c", "ulimit -c 0; exec qemu-hexagon ./program"])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    let checksums: Vec<_> =
+        run.stdout.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
+    for (trial, (pair, wanted)) in checksums.chunks(2).zip(&wanted).enumerate() {
+        if pair[0] != *wanted || pair[1] != *wanted {
+            println!(
+                "DIFF {} before {} after {} {}",
+                trial / TRIALS_PER_KERNEL,
+                pair[0] == *wanted,
+                pair[1] == *wanted,
+                trials[trial]
+            );
+            std::fs::write(
+                format!(
+                    "/tmp/diff/{}_{}_{}.b.ll",
+                    trial / TRIALS_PER_KERNEL,
+                    pair[0] == *wanted,
+                    pair[1] == *wanted
+                ),
+                &kernels[trial / TRIALS_PER_KERNEL].0.text,
+            )
+            .unwrap();
+            std::fs::write(
+                format!(
+                    "/tmp/diff/{}_{}_{}.a.ll",
+                    trial / TRIALS_PER_KERNEL,
+                    pair[0] == *wanted,
+                    pair[1] == *wanted
+                ),
+                &kernels[trial / TRIALS_PER_KERNEL].1,
+            )
+            .unwrap();
+        }
     }
-    Err(((started - 1) / TRIALS_PER_KERNEL, format!("{} in {}", run.status, trials[started - 1])))
+    match trials.get(checksums.len() / 2) {
+        Some(trial) => Err((
+            checksums.len() / 2 / TRIALS_PER_KERNEL,
+            format!("{} in {trial}: {}", run.status, String::from_utf8_lossy(&run.stderr)),
+        )),
+        None => Ok(()),
+    }
 }

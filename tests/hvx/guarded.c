@@ -1,6 +1,6 @@
-// Runs kernels before and after the pass, between pages that fault, and compares the memory.
+// Runs kernels before and after the pass, between pages that fault, and writes a checksum of
+// memory after each.
 // Freestanding Hexagon Linux. `trials.h` is generated: it declares the kernels and lists the trials.
-// Each trial's number is written before it runs, so the last one written is the one that failed.
 
 typedef unsigned char byte;
 typedef void kernel(byte *d, byte *a, byte *b, int turns);
@@ -12,7 +12,7 @@ struct trial {
 
 #include "trials.h"
 
-enum { PAGE = 1 << 16, EDGE = 12 << 10, BUFFERS = 3 };
+enum { PAGE = 1 << 16, EDGE = 10 << 10, BUFFERS = 3 };
 enum { WRITE = 64, EXIT = 93, MMAP = 222, MPROTECT = 226 };
 
 void touch(byte *p) { *p += 77; }
@@ -29,33 +29,24 @@ static long system_call(long number, long a, long b, long c, long d) {
   return r0;
 }
 
-// Buffers lie within EDGE bytes of one end of their pages; `side` is where those bytes start.
-static unsigned *edge(byte *arena, int buffer, int side) {
-  return (unsigned *)(arena + (2 * buffer + 1) * PAGE + side);
-}
-
+// Buffers lie within EDGE bytes of one end of their pages.
 static unsigned checksum_after(kernel *run, const struct trial *trial, byte *arena) {
-  int side = trial->at_top ? PAGE - EDGE : 0;
-  unsigned state = 1;
-  for (int buffer = 0; buffer < BUFFERS; buffer++)
-    for (int i = 0; i < EDGE / 4; i++) {
-      state = state * 69069 + 1;
-      edge(arena, buffer, side)[i] = state ^ state >> 13;
-    }
+  unsigned first = PAGE + (trial->at_top ? PAGE - EDGE : 0), checksum = 0;
+  for (unsigned start = first; start < 2 * BUFFERS * PAGE; start += 2 * PAGE)
+    for (unsigned at = start; at < start + EDGE; at++) arena[at] = (at * 0x2f6b9d35 >> 19) ^ at >> 5;
   run(arena + trial->offsets[0], arena + trial->offsets[1], arena + trial->offsets[2], trial->turns);
-  for (int buffer = 0; buffer < BUFFERS; buffer++)
-    for (int i = 0; i < EDGE / 4; i++) state = (state << 5 | state >> 27) * 69069 + edge(arena, buffer, side)[i];
-  return state;
+  for (unsigned start = first; start < 2 * BUFFERS * PAGE; start += 2 * PAGE)
+    for (unsigned at = start; at < start + EDGE; at++) checksum = checksum * 69069 + arena[at];
+  return checksum;
 }
 
 void _start(void) {
   byte *arena = (byte *)system_call(MMAP, 0, (2 * BUFFERS + 1) * PAGE, 0, 0x22);
-  for (int buffer = 0; buffer < BUFFERS; buffer++) system_call(MPROTECT, (long)edge(arena, buffer, 0), PAGE, 3, 0);
-  for (unsigned number = 0; number < sizeof trials / sizeof *trials; number++) {
-    const struct trial *trial = &trials[number];
-    system_call(WRITE, 1, (long)&number, sizeof number, 0);
-    if (checksum_after(trial->before, trial, arena) != checksum_after(trial->after, trial, arena))
-      system_call(EXIT, 1, 0, 0, 0);
+  for (int buffer = 0; buffer < BUFFERS; buffer++)
+    system_call(MPROTECT, (long)(arena + (2 * buffer + 1) * PAGE), PAGE, 3, 0);
+  for (const struct trial *trial = trials; trial < trials + sizeof trials / sizeof *trials; trial++) {
+    unsigned checksums[] = {checksum_after(trial->before, trial, arena), checksum_after(trial->after, trial, arena)};
+    system_call(WRITE, 1, (long)checksums, sizeof checksums, 0);
   }
   system_call(EXIT, 0, 0, 0, 0);
 }

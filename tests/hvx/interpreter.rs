@@ -25,19 +25,29 @@ struct Machine<'t> {
 }
 
 pub fn run(text: &str, vl: i32, arguments: [i32; 4]) -> Trace {
-    let body: Vec<_> = text.lines().skip_while(|line| !line.starts_with("define")).skip(1).take_while(|&line| line != "}").map(str::trim).filter(|line| !line.is_empty()).collect();
+    let body: Vec<_> = text
+        .lines()
+        .skip_while(|line| !line.starts_with("define"))
+        .skip(1)
+        .take_while(|&line| line != "}")
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
     let values = ["%d", "%a", "%b", "%turns"].into_iter().zip(arguments.map(word)).collect();
     let mut machine = Machine { vl, values, trace: Trace::default() };
     let (mut from, mut block) = ("", "entry");
     loop {
-        let start = body.iter().position(|line| line.strip_suffix(':') == Some(block)).expect("a block");
+        let start =
+            body.iter().position(|line| line.strip_suffix(':') == Some(block)).expect("a block");
         let mut phis = Vec::new();
         for line in &body[start + 1..] {
             let (name, instruction) = line.split_once(" = ").unwrap_or(("", line));
             let (opcode, rest) = instruction.split(", !").next().unwrap().split_once(' ').unwrap();
             if opcode == "phi" {
                 let (ty, inputs) = rest.split_once(" [ ").unwrap();
-                let input = inputs.split("[ ").find_map(|input| input.trim_end_matches([' ', ']', ',']).strip_suffix(&format!(", %{from}")));
+                let input = inputs.split("[ ").find_map(|input| {
+                    input.trim_end_matches([' ', ']', ',']).strip_suffix(&format!(", %{from}"))
+                });
                 phis.push((name, machine.named(ty, input.expect("an input for each edge"))));
                 continue;
             }
@@ -46,7 +56,11 @@ pub fn run(text: &str, vl: i32, arguments: [i32; 4]) -> Trace {
             match opcode {
                 "ret" => return machine.trace,
                 "br" => {
-                    let taken = if parts.len() == 1 { 0 } else { 2 - usize::from(machine.operand(parts[0])[0]) };
+                    let taken = if parts.len() == 1 {
+                        0
+                    } else {
+                        2 - usize::from(machine.operand(parts[0])[0])
+                    };
                     (from, block) = (block, parts[taken].strip_prefix("label %").unwrap());
                     break;
                 }
@@ -59,17 +73,27 @@ pub fn run(text: &str, vl: i32, arguments: [i32; 4]) -> Trace {
     }
 }
 
+/// What memory holds at the start. `guarded.c` fills its pages alike.
+pub fn initial(address: i32) -> u8 {
+    (address.wrapping_mul(0x2f6b_9d35) >> 19) as u8 ^ (address >> 5) as u8
+}
+
 fn word(number: i32) -> Value {
     number.to_le_bytes().into()
 }
 
 fn signed(bytes: &[u8]) -> i32 {
-    bytes.iter().rev().fold(-i32::from(bytes[bytes.len() - 1] >> 7), |high, &byte| high << 8 | i32::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(-i32::from(bytes[bytes.len() - 1] >> 7), |high, &byte| high << 8 | i32::from(byte))
 }
 
 /// The number of lanes and the bytes in each, for the type at the start of `text`.
 fn shape(text: &str) -> (usize, usize) {
-    let bytes = |scalar: &str| scalar.strip_prefix('i').map_or(4, |bits| bits.parse::<usize>().unwrap().div_ceil(8));
+    let bytes = |scalar: &str| {
+        scalar.strip_prefix('i').map_or(4, |bits| bits.parse::<usize>().unwrap().div_ceil(8))
+    };
     match text.strip_prefix(['<', '[']) {
         Some(rest) => {
             let (lanes, rest) = rest.split_once(" x ").unwrap();
@@ -89,7 +113,9 @@ fn stated_alignment(text: &str) -> i32 {
 
 /// Takes from `yes` or `no`, lane by lane.
 fn blend(lanes: &[u8], yes: &[u8], no: &[u8]) -> Value {
-    (0..yes.len()).map(|byte| if lanes[byte * lanes.len() / yes.len()] != 0 { yes[byte] } else { no[byte] }).collect()
+    (0..yes.len())
+        .map(|byte| if lanes[byte * lanes.len() / yes.len()] != 0 { yes[byte] } else { no[byte] })
+        .collect()
 }
 
 impl Machine<'_> {
@@ -114,7 +140,8 @@ impl Machine<'_> {
         match opcode {
             "add" | "sub" | "mul" | "and" | "or" | "xor" | "icmp" => {
                 let first = parts[0].trim_start_matches("sgt ");
-                let (a, b, width) = (self.operand(first), self.named(first, parts[1]), shape(first).1);
+                let (a, b, width) =
+                    (self.operand(first), self.named(first, parts[1]), shape(first).1);
                 let lanes = a.chunks(width).map(signed).zip(b.chunks(width).map(signed));
                 let compute = |(a, b): (i32, i32)| match opcode {
                     "icmp" => vec![u8::from(a > b)],
@@ -127,24 +154,35 @@ impl Machine<'_> {
                 };
                 lanes.flat_map(compute).collect()
             }
-            "bitcast" | "ptrtoint" => self.operand(rest.split_once(" to ").unwrap().0),
+            "bitcast" | "ptrtoint" | "inttoptr" => self.operand(rest.split_once(" to ").unwrap().0),
             "sext" => {
                 let (lanes, ty) = rest.split_once(" to ").unwrap();
                 blend(&self.operand(lanes), &vec![0xff; size(ty)], &vec![0; size(ty)])
             }
-            "select" => blend(&self.operand(parts[0]), &self.operand(parts[1]), &self.operand(parts[2])),
+            "select" => {
+                blend(&self.operand(parts[0]), &self.operand(parts[1]), &self.operand(parts[2]))
+            }
             "getelementptr" => {
-                let scale = if parts[0] == "i8" { 1 } else { parts[0][1..].split(' ').next().unwrap().parse().unwrap() };
+                let scale = if parts[0] == "i8" {
+                    1
+                } else {
+                    parts[0][1..].split(' ').next().unwrap().parse().unwrap()
+                };
                 word(self.number(parts[1]).wrapping_add(self.number(parts[2]).wrapping_mul(scale)))
             }
             "load" | "store" => {
-                let (address, first) = (self.number(parts[1]), parts[0].trim_start_matches("volatile "));
+                let (address, first) =
+                    (self.number(parts[1]), parts[0].trim_start_matches("volatile "));
                 if first != parts[0] {
                     self.observe(address);
                 }
                 match opcode {
-                    "load" => self.load(address, stated_alignment(parts[2]), &[1], vec![0; size(first)]),
-                    _ => self.store(address, stated_alignment(parts[2]), &[1], &self.operand(first)),
+                    "load" => {
+                        self.load(address, stated_alignment(parts[2]), &[1], vec![0; size(first)])
+                    }
+                    _ => {
+                        self.store(address, stated_alignment(parts[2]), &[1], &self.operand(first))
+                    }
                 }
             }
             "call" => {
@@ -165,29 +203,39 @@ impl Machine<'_> {
             Some(name) => name,
             None => callee,
         };
-        let window = |start: usize| [&values[1][..], &values[0][..]].concat()[start..start + vl].to_vec();
+        let window =
+            |start: usize| [&values[1][..], &values[0][..]].concat()[start..start + vl].to_vec();
         match name {
             "touch" => {
                 self.observe(number(0));
                 let byte = self.load(number(0), 1, &[1], vec![0])[0];
                 self.store(number(0), 1, &[1], &[byte.wrapping_add(77)])
             }
-            "llvm.ptrmask.p0.i32" => word(number(0) & number(1)),
             "valignb" => window(number(2) as usize % vl),
             "vlalignb" => window(vl - number(2) as usize % vl),
             "vmux" => blend(&values[0], &values[1], &values[2]),
             "lvsplatw" => values[0].repeat(vl / 4),
-            "pred.scalar2" => (0..vl).map(|lane| u8::from(lane < number(0) as usize % vl)).collect(),
+            "pred.scalar2" => {
+                (0..vl).map(|lane| u8::from(lane < number(0) as usize % vl)).collect()
+            }
             "vandqrt" => blend(&values[0], &values[1].repeat(vl / 4), &vec![0; vl]),
-            "vandvrt" => values[0].iter().zip(values[1].repeat(vl / 4)).map(|(a, b)| u8::from(a & b != 0)).collect(),
+            "vandvrt" => values[0]
+                .iter()
+                .zip(values[1].repeat(vl / 4))
+                .map(|(a, b)| u8::from(a & b != 0))
+                .collect(),
             "vS32b.qpred.ai" => self.store(number(1), self.vl, &values[0], &values[2]),
-            _ if name.starts_with("llvm.vector.extract") => values[0][number(1) as usize..][..size(result)].to_vec(),
+            _ if name.starts_with("llvm.vector.extract") => {
+                values[0][number(1) as usize..][..size(result)].to_vec()
+            }
             _ if name.starts_with("llvm.vector.insert") => {
                 let mut whole = values[0].clone();
                 whole[number(2) as usize..][..values[1].len()].copy_from_slice(&values[1]);
                 whole
             }
-            _ if name.starts_with("llvm.masked.load") => self.load(number(0), stated_alignment(arguments[0]), &values[1], values[2].clone()),
+            _ if name.starts_with("llvm.masked.load") => {
+                self.load(number(0), stated_alignment(arguments[0]), &values[1], values[2].clone())
+            }
             _ if name.starts_with("llvm.masked.store") => {
                 self.store(number(1), stated_alignment(arguments[1]), &values[2], &values[0])
             }
@@ -202,14 +250,15 @@ impl Machine<'_> {
     fn load(&mut self, address: i32, align: i32, lanes: &[u8], mut value: Value) -> Value {
         for (at, index) in enabled(address, align, lanes, value.len()) {
             self.trace.sectors_read.insert(at / self.vl);
-            let untouched = (at.wrapping_mul(0x2f6b_9d35) >> 19) as u8 ^ (at >> 5) as u8;
-            value[index] = self.trace.written.get(&at).copied().unwrap_or(untouched);
+            value[index] = self.trace.written.get(&at).copied().unwrap_or(initial(at));
         }
         value
     }
 
     fn store(&mut self, address: i32, align: i32, lanes: &[u8], value: &[u8]) -> Value {
-        self.trace.sectors_stored.extend(address / self.vl..=(address + value.len() as i32 - 1) / self.vl);
+        self.trace
+            .sectors_stored
+            .extend(address / self.vl..=(address + value.len() as i32 - 1) / self.vl);
         for (at, index) in enabled(address, align, lanes, value.len()) {
             self.trace.written.insert(at, value[index]);
         }
@@ -218,7 +267,12 @@ impl Machine<'_> {
 }
 
 /// The address and index of each byte whose lane is on.
-fn enabled(address: i32, align: i32, lanes: &[u8], bytes: usize) -> impl Iterator<Item = (i32, usize)> {
+fn enabled(
+    address: i32,
+    align: i32,
+    lanes: &[u8],
+    bytes: usize,
+) -> impl Iterator<Item = (i32, usize)> {
     assert_eq!(address % align, 0, "an access claims an alignment that it lacks");
     (address..).zip(0..bytes).filter(move |(_, index)| lanes[index * lanes.len() / bytes] != 0)
 }

@@ -32,7 +32,11 @@ impl Buffer {
     /// The offsets of the first byte touched in so many turns, and of the one after the last.
     pub fn extent(&self, turns: i32) -> (i32, i32) {
         let moved = self.stride * (turns.max(1) - 1);
-        if self.low > self.high { (0, 1) } else { (self.low + moved.min(0), self.high + moved.max(0)) }
+        if self.low > self.high {
+            (0, 1)
+        } else {
+            (self.low + moved.min(0), self.high + moved.max(0))
+        }
     }
 }
 
@@ -60,6 +64,8 @@ struct Writer {
     values: Vec<String>,
     masked: bool,
     scoped: bool,
+    /// Something is stored to a buffer that is also loaded.
+    feeds_back: bool,
     /// How much of each buffer has been loaded and stored, for accesses that go on from there.
     loaded: [i32; 3],
     stored: [i32; 3],
@@ -67,10 +73,19 @@ struct Writer {
 
 pub fn generate(seed: u64, vl: i32) -> Kernel {
     let mut random = Rng::with_seed(seed);
-    let shapes = [Shape::Straight, Shape::Loop, Shape::Loop, Shape::Loop, Shape::Branching, Shape::EarlyExit, Shape::Nested];
+    let shapes = [
+        Shape::Straight,
+        Shape::Loop,
+        Shape::Loop,
+        Shape::Loop,
+        Shape::Branching,
+        Shape::EarlyExit,
+        Shape::Nested,
+    ];
     let shape = random.choice(shapes).unwrap();
     let element = 1 << random.u8(..3);
-    let bytes = random.choice([vl, vl, vl, vl, vl, vl / 2, vl / 2, 2 * vl, vl * 3 / 4, 4 * vl]).unwrap();
+    let bytes =
+        random.choice([vl, vl, vl, vl, vl, vl / 2, vl / 2, 2 * vl, vl * 3 / 4, 4 * vl]).unwrap();
     let steps = random.i32(1..5);
     let buffers = [(); 3].map(|()| {
         let stride = match random.u8(..10) {
@@ -83,10 +98,30 @@ pub fn generate(seed: u64, vl: i32) -> Kernel {
         Buffer { align, stride, low: i32::MAX, high: i32::MIN, slack: 0 }
     });
     let may_overlap = random.u8(..5) == 0;
-    let kernel = Kernel { text: String::new(), vl, buffers, may_overlap, has_loop: shape != Shape::Straight };
-    let (masked, scoped) = (random.u8(..5) == 0 && bytes.count_ones() == 1, !may_overlap && random.u8(..5) == 0);
+    let kernel = Kernel {
+        text: String::new(),
+        vl,
+        buffers,
+        may_overlap,
+        has_loop: shape != Shape::Straight,
+    };
+    let (masked, scoped) =
+        (random.u8(..5) == 0 && bytes.count_ones() == 1, !may_overlap && random.u8(..5) == 0);
     let (body, values) = (String::new(), Vec::new());
-    let writer = Writer { random, body, kernel, names: 0, bytes, element, values, masked, scoped, loaded: [0; 3], stored: [0; 3] };
+    let writer = Writer {
+        random,
+        body,
+        kernel,
+        names: 0,
+        bytes,
+        element,
+        values,
+        masked,
+        scoped,
+        feeds_back: false,
+        loaded: [0; 3],
+        stored: [0; 3],
+    };
     writer.function(shape, steps)
 }
 
@@ -107,9 +142,13 @@ impl Writer {
             self.line(&format!("loop:\n  %turn = phi i32 [ 0, %{entry} ], [ %next, %latch ]"));
         }
         for (name, _) in BUFFERS.iter().zip(moving).filter(|&(_, moves)| moves) {
-            self.line(&format!("  %{name}.now = phi ptr [ %{name}, %{entry} ], [ %{name}.next, %latch ]"));
+            self.line(&format!(
+                "  %{name}.now = phi ptr [ %{name}, %{entry} ], [ %{name}.next, %latch ]"
+            ));
         }
-        for ((name, moves), Buffer { stride, .. }) in BUFFERS.iter().zip(moving).zip(self.kernel.buffers) {
+        for ((name, moves), Buffer { stride, .. }) in
+            BUFFERS.iter().zip(moving).zip(self.kernel.buffers)
+        {
             self.line(&if moves {
                 format!("  %{name}.next = getelementptr i8, ptr %{name}.now, i32 {stride}")
             } else if stride > 0 && stride % 3 == 0 {
@@ -130,7 +169,10 @@ impl Writer {
         if self.kernel.has_loop {
             let after = if shape == Shape::Nested { "again" } else { "exit" };
             self.line("  br label %latch\nlatch:\n  %next = add i32 %turn, 1\n  %more = icmp sgt i32 %turns, %next");
-            self.line(&format!("  br i1 %more, label %loop, label %{after}"));
+            // LLVM 22's software pipeliner loses some dependences through memory between turns,
+            // whether or not any pass has run.
+            let hint = if self.feeds_back { ", !llvm.loop !5" } else { "" };
+            self.line(&format!("  br i1 %more, label %loop, label %{after}{hint}"));
             if shape == Shape::Nested {
                 self.line("again:\n  %done = icmp sgt i32 %round, 0\n  br i1 %done, label %exit, label %outer");
             }
@@ -150,7 +192,8 @@ impl Writer {
              attributes #0 = {{ nounwind \"target-cpu\"=\"hexagonv66\" \"target-features\"=\"+hvxv66,+hvx-length{vl}b\" }}\n\
              attributes #1 = {{ nounwind willreturn memory(argmem: read) }}\n\
              attributes #2 = {{ nounwind willreturn memory(argmem: write) }}\n\
-             !0 = distinct !{{!0}}\n!1 = distinct !{{!1, !0}}\n!2 = distinct !{{!2, !0}}\n!3 = !{{!1}}\n!4 = !{{!2}}\n",
+             !0 = distinct !{{!0}}\n!1 = distinct !{{!1, !0}}\n!2 = distinct !{{!2, !0}}\n!3 = !{{!1}}\n!4 = !{{!2}}\n\
+             !5 = distinct !{{!5, !{{!\"llvm.loop.pipeline.disable\", i1 true}}}}\n",
             self.body
         );
         self.kernel
@@ -170,6 +213,7 @@ impl Writer {
         let target = if self.random.u8(..12) == 0 { self.random.usize(..3) } else { 0 };
         let offset = self.stored[target] + if self.random.u8(..6) == 0 { self.astray() } else { 0 };
         self.stored[target] += self.bytes;
+        self.feeds_back |= in_place || target != 0;
         match self.random.u8(..24) {
             0 => {
                 let (buffer, offset) = (self.random.usize(..3), self.astray().abs());
@@ -179,6 +223,7 @@ impl Writer {
             1 => {
                 let (buffer, offset) = (self.random.usize(..3), self.astray().abs());
                 let pointer = self.pointer(buffer, offset, 1);
+                self.feeds_back = true;
                 self.line(&format!("  store i8 7, ptr {pointer}, align 1{}", self.tags(buffer)));
             }
             _ => {}
@@ -193,7 +238,12 @@ impl Writer {
     }
 
     fn load(&mut self, buffer: usize, offset: i32) {
-        let (pointer, align, ty, tags) = (self.pointer(buffer, offset, self.bytes), self.align(buffer, offset), self.ty(), self.tags(buffer));
+        let (pointer, align, ty, tags) = (
+            self.pointer(buffer, offset, self.bytes),
+            self.align(buffer, offset),
+            self.ty(),
+            self.tags(buffer),
+        );
         self.kernel.buffers[buffer].slack = -self.bytes & (self.kernel.vl - 1);
         let value = match (self.mask(), self.values.first().cloned()) {
             (Some(mask), Some(other)) => {
@@ -215,18 +265,29 @@ impl Writer {
             let sum = self.define(&operation);
             self.values.push(sum);
         }
-        let (pointer, align, tags) = (self.pointer(buffer, offset, self.bytes), self.align(buffer, offset), self.tags(buffer));
+        let (pointer, align, tags) = (
+            self.pointer(buffer, offset, self.bytes),
+            self.align(buffer, offset),
+            self.tags(buffer),
+        );
         let value = self.values[0].clone();
         let store = match self.mask() {
-            Some(mask) => format!("  call void @llvm.masked.store.{}({ty} {value}, ptr align {align} {pointer}, {mask}){tags}", self.suffix()),
-            None => format!("  store {}{ty} {value}, ptr {pointer}, align {align}{tags}", self.volatile()),
+            Some(mask) => format!(
+                "  call void @llvm.masked.store.{}({ty} {value}, ptr align {align} {pointer}, {mask}){tags}",
+                self.suffix()
+            ),
+            None => format!(
+                "  store {}{ty} {value}, ptr {pointer}, align {align}{tags}",
+                self.volatile()
+            ),
         };
         self.line(&store);
     }
 
     /// Made from data, or now and then all false.
     fn mask(&mut self) -> Option<String> {
-        let source = self.values.last().cloned().filter(|_| self.masked && self.random.u8(..4) > 0)?;
+        let source =
+            self.values.last().cloned().filter(|_| self.masked && self.random.u8(..4) > 0)?;
         let bound = if self.random.u8(..4) == 0 { source.as_str() } else { "zeroinitializer" };
         let lanes = self.define(&format!("icmp sgt {} {source}, {bound}", self.ty()));
         Some(format!("{} {lanes}", self.mask_type()))

@@ -2,6 +2,7 @@
 //!
 //! `PASSLOG_SEEDS=20000 cargo test --release --test hvx` runs more kernels than the default.
 
+mod cases;
 #[path = "../common/mod.rs"]
 mod common;
 mod emulator;
@@ -26,8 +27,10 @@ fn shipped() -> Pass {
 /// The pass with each price replaced by a function of its name.
 fn repriced(mut price: impl FnMut(&str) -> u32) -> Pass {
     let names = include_str!("../../rules/hvx-align/prices.dl").split('"').skip(1).step_by(2);
-    let prices: String = names.map(|name| format!("price(\"{name}\", {}).\n", price(name))).collect();
-    Pass::from_text("repriced.dl", &format!(".include \"hvx-align/rewrites.dl\"\n{prices}")).unwrap()
+    let prices: String =
+        names.map(|name| format!("price(\"{name}\", {}).\n", price(name))).collect();
+    Pass::from_text("repriced.dl", &format!(".include \"hvx-align/rewrites.dl\"\n{prices}"))
+        .unwrap()
 }
 
 /// Takes every proposal that it can, however little sense that makes.
@@ -52,15 +55,25 @@ fn check(kernel: &Kernel, after: &str, seed: u64) -> Result<(), String> {
             0x10000 + place + skew - skew % kernel.buffers[index].align
         });
         let arguments = [d, a, b, trial % (MAX_TURNS + 1)];
-        let [old, new] = [&kernel.text, after].map(|text| interpreter::run(text, kernel.vl, arguments));
+        let [old, new] =
+            [&kernel.text, after].map(|text| interpreter::run(text, kernel.vl, arguments));
         let faults = [
             (old.written != new.written, "writes other bytes"),
             (old.observed != new.observed, "passes a call or a volatile access"),
-            (!new.sectors_read.is_subset(&old.sectors_read), "reads a sector that the source does not"),
-            (!new.sectors_stored.is_subset(&old.sectors_stored), "stores to a sector that the source does not"),
+            (
+                !new.sectors_read.is_subset(&old.sectors_read),
+                "reads a sector that the source does not",
+            ),
+            (
+                !new.sectors_stored.is_subset(&old.sectors_stored),
+                "stores to a sector that the source does not",
+            ),
         ];
         if let Some((_, fault)) = faults.iter().find(|(found, _)| *found) {
-            return Err(format!("seed {seed} {fault}, given {arguments:x?}\n{}\n{after}", kernel.text));
+            return Err(format!(
+                "seed {seed} {fault}, given {arguments:x?}\n{}\n{after}",
+                kernel.text
+            ));
         }
     }
     Ok(())
@@ -71,7 +84,8 @@ fn check_all(seeds: std::ops::Range<u64>, mut transform: impl FnMut(u64, &str) -
     let changes = |&seed: &u64| {
         let kernel = generate(seed, if seed % 3 == 0 { 64 } else { 128 });
         let after = transform(seed, &kernel.text);
-        after != kernel.text && check(&kernel, &after, seed).map_err(|fault| panic!("{fault}")).is_ok()
+        after != kernel.text
+            && check(&kernel, &after, seed).map_err(|fault| panic!("{fault}")).is_ok()
     };
     seeds.filter(changes).count()
 }
@@ -86,12 +100,19 @@ fn generated_kernels_keep_their_meaning() {
 fn every_rewrite_is_right_under_reckless_prices() {
     let (passes, mut firings) = ([reckless()], BTreeMap::new());
     check_all(seeds(800), |_, text| {
-        let outcome = ENGINE.run(&passes, "kernel.ll", text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-        outcome.reports[0].firings.iter().for_each(|(name, count)| *firings.entry(name.clone()).or_insert(0) += count);
+        let outcome = ENGINE
+            .run(&passes, "kernel.ll", text)
+            .unwrap_or_else(|error| panic!("{error}\n{text}"));
+        outcome.reports[0]
+            .firings
+            .iter()
+            .for_each(|(name, count)| *firings.entry(name.clone()).or_insert(0) += count);
         outcome.text
     });
     // The readings of lib/arithmetic.dl are for patterns, and this pass has none.
-    let is_reading = |name: &str| include_str!("../../rules/lib/arithmetic.dl").contains(&format!(".read i = {name}("));
+    let is_reading = |name: &str| {
+        include_str!("../../rules/lib/arithmetic.dl").contains(&format!(".read i = {name}("))
+    };
     firings.retain(|name, count| *count == 0 && !is_reading(name));
     assert!(firings.is_empty(), "no kernel tries {firings:?}");
 }
@@ -99,9 +120,16 @@ fn every_rewrite_is_right_under_reckless_prices() {
 #[test]
 fn random_prices_and_tiny_budgets_are_safe() {
     let passes: Vec<_> = (0..8).map(|seed| [random_prices(seed)]).collect();
-    let engine = |steps_per_value| Engine::new(None).unwrap().with_budget(Budget { steps_per_value, rounds: 1 });
+    let engine = |steps_per_value| {
+        Engine::new(None).unwrap().with_budget(Budget { steps_per_value, rounds: 1 })
+    };
     let engines = [1, 3, 500].map(engine);
-    let transform = |seed: u64, text: &str| engines[seed as usize / 8 % 3].run(&passes[seed as usize % 8], "kernel.ll", text).unwrap().text;
+    let transform = |seed: u64, text: &str| {
+        engines[seed as usize / 8 % 3]
+            .run(&passes[seed as usize % 8], "kernel.ll", text)
+            .unwrap()
+            .text
+    };
     assert!(check_all(seeds(400), transform) > 100);
 }
 
@@ -124,14 +152,18 @@ fn overreading() -> Vec<(Kernel, String)> {
 
 #[test]
 fn the_interpreter_catches_a_read_past_the_end() {
-    let mut faults = overreading().into_iter().filter_map(|(kernel, after)| check(&kernel, &after, 0).err());
+    let mut faults =
+        overreading().into_iter().filter_map(|(kernel, after)| check(&kernel, &after, 0).err());
     assert!(faults.any(|fault| fault.contains("reads a sector")));
 }
 
 #[test]
 #[ignore = "needs LLVM 22 and qemu-hexagon"]
 fn the_guard_pages_catch_a_read_past_the_end() {
-    let faults = overreading().chunks(1).filter_map(|kernel| emulator::compare(kernel).err()).collect::<Vec<_>>();
+    let faults = overreading()
+        .chunks(1)
+        .filter_map(|kernel| emulator::compare(kernel).err())
+        .collect::<Vec<_>>();
     assert!(faults.iter().any(|(_, cause)| cause.contains("SIGSEGV")), "{faults:?}");
 }
 

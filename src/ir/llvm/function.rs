@@ -4,13 +4,15 @@ use super::attributes::GROUP;
 use super::cursor::{Name, Token};
 use super::module::starts_entity;
 use super::reader::Reader;
+use super::typing::check_types;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::verify::verify;
-use crate::ir::{Attribute, Block, BlockId, Flow, Function, Kind, Local, Run, Value};
+use crate::ir::{Attribute, Block, BlockId, Flow, Function, Kind, Local, Run, Type, Value};
 
 pub struct Header<'t> {
     /// With its `@`.
     pub name: Span,
+    pub result: Type,
     pub attributes: Vec<Attribute<'t>>,
 }
 
@@ -22,7 +24,7 @@ impl<'t> Reader<'_, 't> {
             self.attachment()?;
         }
         self.skip_attributes()?;
-        self.ty()?;
+        let result = self.ty()?;
         let name = self.cursor.span;
         self.cursor.expect_token(Token::Global, "the function's name")?;
         self.cursor.expect("(")?;
@@ -40,7 +42,7 @@ impl<'t> Reader<'_, 't> {
                 break;
             }
         }
-        Ok(Header { name, attributes })
+        Ok(Header { name, result, attributes })
     }
 
     fn argument(&mut self) -> Result<(), Fault> {
@@ -112,6 +114,7 @@ impl<'t> Reader<'_, 't> {
             frozen,
             mentions: Run::new(mentions, self.unit.mentions.len()),
         };
+        check_types(&self.unit, &function, header.result, self.symbols)?;
         verify(&self.unit, &function)?;
         self.unit.functions.push(function);
         Ok(())

@@ -13,6 +13,7 @@ mod names;
 mod reader;
 mod spelling;
 mod types;
+mod typing;
 mod writer;
 
 pub use module::{Definition, Module};

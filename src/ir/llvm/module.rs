@@ -190,7 +190,7 @@ impl<'t> Module<'t> {
                 let is_layout = cursor.take() != "source_filename" && cursor.take() == "datalayout";
                 cursor.eat("=");
                 let (span, text) = (cursor.span, cursor.string()?);
-                if is_layout {
+                if is_layout && !text.is_empty() {
                     self.layout =
                         Some(DataLayout::parse(text).map_err(|cause| Fault::new(span, cause))?);
                 }

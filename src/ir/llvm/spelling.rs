@@ -1,7 +1,5 @@
 //! What each value and block is called in a patched function.
 
-use std::fmt::Write;
-
 use index_vec::IndexVec;
 
 use crate::ir::{BlockId, Function, Label, Local, NewId, Operand, Patch, Unit, ValueId};
@@ -131,9 +129,9 @@ impl<'a> Spelling<'a> {
     /// Writes the name without its `%`.
     pub fn bare(&self, local: Local, out: &mut String) {
         match self.label(local) {
-            Label::Number(old) => {
-                _ = write!(out, "{}", self.numbers.get(self.slot(local)).unwrap_or(&old))
-            }
+            Label::Number(old) => out.push_str(
+                itoa::Buffer::new().format(*self.numbers.get(self.slot(local)).unwrap_or(&old)),
+            ),
             Label::Text(span) => out.push_str(span.of(self.unit.text)),
             Label::None => unreachable!("what has no name has no uses"),
         }
@@ -155,7 +153,9 @@ impl<'a> Spelling<'a> {
                 self.bare(Local::Value(value), out);
             }
             Operand::New(new) => match self.new[new] {
-                NewName::Fresh(stem, suffix) => _ = write!(out, "%{stem}.{suffix}"),
+                NewName::Fresh(stem, suffix) => {
+                    out.extend(["%", stem, ".", itoa::Buffer::new().format(suffix)])
+                }
                 NewName::Inherited(value) => self.operand(Operand::Value(value), out),
             },
         }

@@ -37,8 +37,8 @@ pub fn write_function(
         newline: line_ending(function.span.of(unit.text)),
         spelling: Spelling::new(unit, function, patch),
         split: FxHashMap::default(),
-        splices: Vec::new(),
-        text: String::new(),
+        splices: Vec::with_capacity(patch.added.len() + patch.removed.len()),
+        text: String::with_capacity(100 * patch.added.len()),
     };
     writer.insert();
     writer.remove();
@@ -299,7 +299,7 @@ impl Writer<'_> {
             else {
                 continue;
             };
-            let list = heading[found + MARK.len()..].lines().next().unwrap_or("");
+            let list = heading[found + MARK.len()..].lines().next().unwrap_or("").trim_end();
             let name = |from: BlockId| match unit.blocks[from].name {
                 Label::Text(span) => Name::new(span.of(unit.text)),
                 Label::Number(number) => Name::Number(number),
