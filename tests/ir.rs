@@ -38,7 +38,9 @@ fn only_what_changed_differs() {
 #[test]
 fn the_way_a_file_was_saved_changes_nothing_else() {
     let (pass, expected) = (churn(), apply(&churn(), SYNTAX));
-    assert_eq!(apply(&pass, &SYNTAX.replace('\n', "\r\n")), expected.replace('\n', "\r\n"));
+    for ending in ["\r\n", "\r"] {
+        assert_eq!(apply(&pass, &SYNTAX.replace('\n', ending)), expected.replace('\n', ending));
+    }
     assert_eq!(apply(&pass, SYNTAX.trim_end()), expected);
     let words = |text: &str| text.split_whitespace().join(" ");
     assert_eq!(words(&apply(&pass, &SYNTAX.replace('\n', " \t\n\n"))), words(&expected));

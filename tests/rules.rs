@@ -224,6 +224,19 @@ fn a_relation_that_never_settles_is_an_error() {
 }
 
 #[test]
+fn a_rule_file_may_end_its_lines_in_any_way() {
+    let (rules, module) =
+        (include_str!("../examples/strength-reduce.dl"), include_str!("../examples/quarters.ll"));
+    for ending in ["\r\n", "\r", "\n\n"] {
+        assert!(
+            try_rules(rules.trim_end().replace('\n', ending).as_str(), module)
+                .unwrap()
+                .contains("lshr")
+        );
+    }
+}
+
+#[test]
 fn mistakes_in_rules_are_shown_in_place() {
     let files = [
         ".decl a(x: number)\na(1)\n.decl b(x: number)\nb(x) :- a(x) a(x).\n.frob\n",

@@ -194,7 +194,7 @@ fn assemble(text: &str, results: &[batch::Changed]) -> String {
     for (index, declaration) in
         results.iter().flat_map(|result| &result.declarations).sorted().dedup().enumerate()
     {
-        let separators = if index > 0 { 0 } else { 1 + usize::from(!out.ends_with('\n')) };
+        let separators = if index > 0 { 0 } else { 1 + usize::from(!out.ends_with(newline)) };
         out.extend(std::iter::repeat_n(newline, separators).chain([declaration.as_str(), newline]));
     }
     out

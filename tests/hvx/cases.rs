@@ -72,6 +72,25 @@ fn loads_are_grouped_only_across_what_cannot_matter() {
 }
 
 #[test]
+fn a_pointer_is_traced_through_a_few_selects_but_not_through_many() {
+    let through = |selects: usize, last: &str| {
+        let mut middle =
+            format!("%slot = alloca i8\n %q0 = select i1 undef, ptr %slot, ptr {last}\n");
+        (0..selects).for_each(|k| {
+            middle += &format!("%q{} = select i1 undef, ptr %q{k}, ptr %slot\n", k + 1)
+        });
+        sectors(&apply(
+            &reckless(),
+            &four_loads([""; 4], &format!("{middle} store i8 0, ptr %q{selects}")),
+        ))
+    };
+    assert_eq!(
+        [through(3, "%slot"), through(3, "%b"), through(30, "%b"), through(30, "%slot")],
+        [5, 6, 6, 6]
+    );
+}
+
+#[test]
 fn only_tags_that_every_member_has_are_kept() {
     let (both, other) = (", !tbaa !5, !noalias !9", ", !tbaa !6, !noalias !9");
     let text = apply(&shipped(), &four_loads([both, both, other, both], ""));

@@ -95,42 +95,15 @@ pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
         .unwrap();
     let checksums: Vec<_> =
         run.stdout.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
-    for (trial, (pair, wanted)) in checksums.chunks(2).zip(&wanted).enumerate() {
-        if pair[0] != *wanted || pair[1] != *wanted {
-            println!(
-                "DIFF {} before {} after {} {}",
-                trial / TRIALS_PER_KERNEL,
-                pair[0] == *wanted,
-                pair[1] == *wanted,
-                trials[trial]
-            );
-            std::fs::write(
-                format!(
-                    "/tmp/diff/{}_{}_{}.b.ll",
-                    trial / TRIALS_PER_KERNEL,
-                    pair[0] == *wanted,
-                    pair[1] == *wanted
-                ),
-                &kernels[trial / TRIALS_PER_KERNEL].0.text,
-            )
-            .unwrap();
-            std::fs::write(
-                format!(
-                    "/tmp/diff/{}_{}_{}.a.ll",
-                    trial / TRIALS_PER_KERNEL,
-                    pair[0] == *wanted,
-                    pair[1] == *wanted
-                ),
-                &kernels[trial / TRIALS_PER_KERNEL].1,
-            )
-            .unwrap();
+    let is_right = |&(pair, &wanted): &(&[u32], &u32)| pair == [wanted, wanted];
+    let passed = checksums.chunks(2).zip(&wanted).take_while(is_right).count();
+    let Some(trial) = trials.get(passed) else { return Ok(()) };
+    let cause = match checksums.get(2 * passed) {
+        Some(&before) if before != wanted[passed] => {
+            "the source itself gives a wrong result".to_owned()
         }
-    }
-    match trials.get(checksums.len() / 2) {
-        Some(trial) => Err((
-            checksums.len() / 2 / TRIALS_PER_KERNEL,
-            format!("{} in {trial}: {}", run.status, String::from_utf8_lossy(&run.stderr)),
-        )),
-        None => Ok(()),
-    }
+        Some(_) => "a wrong result".to_owned(),
+        None => format!("{} {}", run.status, String::from_utf8_lossy(&run.stderr)),
+    };
+    Err((passed / TRIALS_PER_KERNEL, format!("{cause} in {trial}")))
 }

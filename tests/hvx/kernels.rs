@@ -26,6 +26,8 @@ pub struct Buffer {
     pub high: i32,
     /// How far past `high` the back end may read, when it widens a short load.
     pub slack: i32,
+    pub gets_bytes: bool,
+    pub gets_vectors: bool,
 }
 
 impl Buffer {
@@ -95,7 +97,15 @@ pub fn generate(seed: u64, vl: i32) -> Kernel {
             _ => steps * bytes,
         };
         let align = if stride % vl == 0 && random.u8(..4) == 0 { vl } else { element };
-        Buffer { align, stride, low: i32::MAX, high: i32::MIN, slack: 0 }
+        Buffer {
+            align,
+            stride,
+            low: i32::MAX,
+            high: i32::MIN,
+            slack: 0,
+            gets_bytes: false,
+            gets_vectors: false,
+        }
     });
     let may_overlap = random.u8(..5) == 0;
     let kernel = Kernel {
@@ -171,7 +181,8 @@ impl Writer {
             self.line("  br label %latch\nlatch:\n  %next = add i32 %turn, 1\n  %more = icmp sgt i32 %turns, %next");
             // LLVM 22's software pipeliner loses some dependences through memory between turns,
             // whether or not any pass has run.
-            let hint = if self.feeds_back { ", !llvm.loop !5" } else { "" };
+            let Buffer { low, high, stride, .. } = self.kernel.buffers[0];
+            let hint = if self.feeds_back || high - low > stride { ", !llvm.loop !5" } else { "" };
             self.line(&format!("  br i1 %more, label %loop, label %{after}{hint}"));
             if shape == Shape::Nested {
                 self.line("again:\n  %done = icmp sgt i32 %round, 0\n  br i1 %done, label %exit, label %outer");
@@ -213,6 +224,7 @@ impl Writer {
         let target = if self.random.u8(..12) == 0 { self.random.usize(..3) } else { 0 };
         let offset = self.stored[target] + if self.random.u8(..6) == 0 { self.astray() } else { 0 };
         self.stored[target] += self.bytes;
+        self.kernel.buffers[target].gets_vectors = true;
         self.feeds_back |= in_place || target != 0;
         match self.random.u8(..24) {
             0 => {
@@ -223,7 +235,7 @@ impl Writer {
             1 => {
                 let (buffer, offset) = (self.random.usize(..3), self.astray().abs());
                 let pointer = self.pointer(buffer, offset, 1);
-                self.feeds_back = true;
+                (self.feeds_back, self.kernel.buffers[buffer].gets_bytes) = (true, true);
                 self.line(&format!("  store i8 7, ptr {pointer}, align 1{}", self.tags(buffer)));
             }
             _ => {}

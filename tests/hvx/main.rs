@@ -170,10 +170,16 @@ fn the_guard_pages_catch_a_read_past_the_end() {
 fn emulate(pass: &Pass, first_seed: u64) {
     let seeds: Vec<_> = seeds(150).map(|seed| first_seed + seed).collect();
     for seeds in seeds.chunks(150) {
-        let changed = seeds.iter().map(|&seed| generate(seed, 128)).filter_map(|kernel| {
-            let after = apply(pass, &kernel.text);
-            (after != kernel.text).then_some((kernel, after))
-        });
+        // With or without the pass, a scalar store and a vector store to the same byte can share a
+        // packet, and then land in the wrong order. The interpreter covers those kernels.
+        let is_plain = |kernel: &Kernel| {
+            !kernel.buffers.iter().any(|buffer| buffer.gets_bytes && buffer.gets_vectors)
+        };
+        let changed =
+            seeds.iter().map(|&seed| generate(seed, 128)).filter(is_plain).filter_map(|kernel| {
+                let after = apply(pass, &kernel.text);
+                (after != kernel.text).then_some((kernel, after))
+            });
         let changed: Vec<_> = changed.collect();
         assert!(changed.len() > seeds.len() / 4);
         if let Err((index, cause)) = emulator::compare(&changed) {

@@ -9,7 +9,7 @@ use crate::diagnostic::{Fault, Span};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\u{feff}]+")]
-#[logos(skip(r";[^\n]*", allow_greedy = true))]
+#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(subpattern name = r#"[-a-zA-Z$._0-9]+|"[^"]*""#)]
 pub enum Token {

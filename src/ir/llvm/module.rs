@@ -136,16 +136,16 @@ impl<'t> Module<'t> {
         missing.map(declare).collect()
     }
 
-    /// The text of each operand of a node such as `!6 = !{!4, !4, i64 0}`; none for other nodes.
-    pub fn node_operands(&self, node: &str) -> Vec<&'t str> {
-        let Some(&start) = self.nodes.get(node) else { return Vec::new() };
-        let mut cursor = Cursor::new(self.text, start as usize);
+    /// The text of each operand of `!{!4, i64 0}`, or of a number that stands for such a node.
+    pub fn node_operands(&self, node: &'t str) -> Vec<&'t str> {
+        let text = self.nodes.get(node).map_or(node, |&start| &self.text[start as usize..]);
+        let mut cursor = Cursor::new(text, 0);
         let mut operands = Vec::new();
         if cursor.eat("!") && cursor.eat("{") {
             while !cursor.at("}") {
                 let start = cursor.span;
                 while !cursor.at(",") && !cursor.at("}") && cursor.skip().is_ok() {}
-                operands.push(self.text.get(cursor.since(start).range()).unwrap_or_default());
+                operands.push(text.get(cursor.since(start).range()).unwrap_or_default());
                 cursor.eat(",");
             }
         }
@@ -303,9 +303,11 @@ impl<'t> Module<'t> {
             match bytes[at - 1] {
                 b'}' => depth -= 1,
                 opener => {
-                    let closer = if opener == b';' { b'\n' } else { opener };
-                    at = memchr::memchr(closer, &bytes[at..])
-                        .map_or(bytes.len(), |found| at + found + 1);
+                    let end = match opener {
+                        b';' => memchr::memchr2(b'\r', b'\n', &bytes[at..]),
+                        _ => memchr::memchr(opener, &bytes[at..]),
+                    };
+                    at = end.map_or(bytes.len(), |end| at + end + 1);
                 }
             }
         }

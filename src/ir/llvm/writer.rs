@@ -15,11 +15,11 @@ use crate::symbols::Symbols;
 
 /// New lines end as the first line of `text` does.
 pub fn line_ending(text: &str) -> &'static str {
-    match text.split_once('\n') {
-        Some((line, _)) if line.ends_with('\r') => "\r\n",
-        _ => "\n",
-    }
+    let rest = text.find(BREAKS).map_or("", |end| &text[end..]);
+    ["\r\n", "\r"].into_iter().find(|ending| rest.starts_with(ending)).unwrap_or("\n")
 }
+
+const BREAKS: [char; 2] = ['\r', '\n'];
 
 /// Appends `function`, from `define` to its closing brace, with `patch` applied.
 pub fn write_function(
@@ -237,8 +237,8 @@ impl Writer<'_> {
         for &value in &self.patch.removed {
             let span = self.unit.values[value].span.range();
             let (start, end) = (self.line_start(span.start), self.line_end(span.end));
-            let owns_line =
-                self.unit.text[..start].ends_with('\n') && self.unit.text[..end].ends_with('\n');
+            let owns_line = self.unit.text[..start].ends_with(BREAKS)
+                && self.unit.text[..end].ends_with(BREAKS);
             self.splices.push((if owns_line { start..end } else { span }, 0..0));
         }
     }
@@ -299,7 +299,7 @@ impl Writer<'_> {
             else {
                 continue;
             };
-            let list = heading[found + MARK.len()..].lines().next().unwrap_or("").trim_end();
+            let list = heading[found + MARK.len()..].split(BREAKS).next().unwrap_or("").trim_end();
             let name = |from: BlockId| match unit.blocks[from].name {
                 Label::Text(span) => Name::new(span.of(unit.text)),
                 Label::Number(number) => Name::Number(number),
@@ -335,14 +335,14 @@ impl Writer<'_> {
     /// The start of the line, if only indentation comes before `offset`.
     fn line_start(&self, offset: usize) -> usize {
         let before = self.unit.text[..offset].trim_end_matches([' ', '\t']);
-        if before.ends_with('\n') { before.len() } else { offset }
+        if before.ends_with(BREAKS) { before.len() } else { offset }
     }
 
     /// The start of the next line, if only a comment comes after `offset`.
     fn line_end(&self, offset: usize) -> usize {
-        let rest = self.unit.text[offset..].trim_start_matches([' ', '\t', '\r']);
-        match rest.starts_with([';', '\n']).then(|| rest.find('\n')).flatten() {
-            Some(newline) => self.unit.text.len() - rest.len() + newline + 1,
+        let rest = self.unit.text[offset..].trim_start_matches([' ', '\t']);
+        match rest.starts_with([';', '\r', '\n']).then(|| rest.find(BREAKS)).flatten() {
+            Some(end) => self.unit.text.len() - rest.len() + end + line_ending(rest).len(),
             None => offset,
         }
     }
