@@ -57,6 +57,26 @@ fn integers_are_signed_and_never_truncated() {
 }
 
 #[test]
+fn a_global_is_one_value_however_it_is_quoted() {
+    let module = "@g = global i8 0\ndefine void @f() {\n%a = load i8, ptr @g\n%b = load i8, ptr @\"\\67\"\nret void\n}";
+    assert_eq!(
+        rows(r#"operand(i, 0, v), variable(v, "g"), n = count : operand(_, 0, v)"#, module),
+        "%a=2 %b=2"
+    );
+}
+
+#[test]
+fn common_types_are_known_where_they_are_not_used() {
+    assert_eq!(
+        rows(
+            "terminator(_, i), integer_type(t, 16), size(t, n)",
+            "define void @f() {\nret void\n}"
+        ),
+        "ret=2"
+    );
+}
+
+#[test]
 fn a_call_is_feared_unless_it_promises_otherwise() {
     let module = "
 declare i8 @unknown()
@@ -72,13 +92,14 @@ define void @f(ptr %p) {
   %g = load i8, ptr %p
   %h = load volatile i8, ptr %p
   %i = load atomic i8, ptr %p acquire, align 1
+  call void @llvm.memset.p0.i32(ptr %p, i8 0, i32 1, i1 true) #0
   ret void
 }
 attributes #0 = { nounwind willreturn memory(none) }";
     let names = |relation: &str| rows(&format!("{relation}(i), n = 1"), module).replace("=1", "");
-    assert_eq!(names("may_read"), "%a %c %d %e %f %g %h %i");
-    assert_eq!(names("may_write"), "%a %e %f %i");
-    assert_eq!(names("may_stop"), "%a %c %e %f %h %i");
+    assert_eq!(names("may_read"), "%a %c %d %e %f %g %h %i call");
+    assert_eq!(names("may_write"), "%a %e %f %i call");
+    assert_eq!(names("may_stop"), "%a %c %e %f %h %i call");
 }
 
 #[test]

@@ -69,6 +69,12 @@ fn mistakes_are_shown_in_place() {
         body("  %y = alloca %unknown\n  ret i32 %x"),
         body("  ret i32 %x, !tbaa !7"),
         body("  call void asm \"never closed, \"\"()\n  ret i32 %x"),
+        body(
+            "  br i1 %c, label %a, label %b\na:\n  br label %b\nb:\n  %y = phi i32 [ 1, %a ], [ 1, %a ]\n  ret i32 %y",
+        ),
+        body("  %y = zext i32 %x to i32\n  ret i32 %y"),
+        body("  %p = alloca i8\n  %y = load i32, ptr addrspace(1) %p\n  ret i32 %y"),
+        body("  %y = musttail call i32 @f(i32 %x, i1 %c)\n  fence release\n  ret i32 %y"),
         body("  ret void"),
         body("  %y = load i32, i32 %x\n  ret i32 %y"),
         body("  %y = add i32 %x, null\n  ret i32 %y"),

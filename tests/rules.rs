@@ -144,6 +144,51 @@ fn a_proposal_is_taken_whole_or_not_at_all() {
 }
 
 #[test]
+fn proposals_that_claim_one_instruction_exclude_each_other() {
+    let rules = r#"
+        .type P = Replace {} | Delete {}
+        cost(i, 5) :- instruction(i, _).
+        .rewrite r in $Replace: i => x :- binary(i, "xor", x, _).
+        .edit d in $Delete: delete(i), delete(call) :- opcode(i, "xor"), opcode(call, "call")."#;
+    assert_eq!(
+        rewritten(rules, "%a = xor i32 %x, 0\ncall void @g(i32 %a)\nret i32 %a"),
+        "call void @g(i32 %x)\nret i32 %x"
+    );
+}
+
+#[test]
+fn edits_go_together_and_insert_in_the_order_of_their_rules() {
+    let rules = r#"
+        .type P = P {}
+        .op note(n: number): "void" cost 0 = "call void (i64, i32, ...) @llvm.experimental.stackmap(i64 {n}, i32 0, i32 7)".
+        .edit first in $P: insert(ret, note(1)), delete(i) :- opcode(ret, "ret"), opcode(i, "or").
+        .edit second: insert(ret, note(2)), delete(i) :- opcode(ret, "ret"), opcode(i, "xor").
+        .edit third: delete(i) :- opcode(i, "call")."#;
+    let module = "define void @f(i32 %x) {\n%a = xor i32 %x, 0\ncall void @f(i32 %a)\n%b = or i32 %x, 0\nret void\n}";
+    assert_snapshot!(try_rules(rules, module).unwrap());
+}
+
+#[test]
+fn the_input_of_a_phi_with_one_predecessor_comes_before_the_branch() {
+    let rules = r#"
+        cost(p, 9) :- opcode(p, "phi").
+        .op twin(p: value): "i32" cost 0 = phi in b :- instruction(p, b).
+        .rewrite r: p => twin(p) :- opcode(p, "phi").
+        .rewrite input: twin(p) from b => or(v, v) :- incoming(p, b, v)."#;
+    let body =
+        "e:\nbr i1 %c, label %a, label %b\na:\n%r = phi i32 [ %x, %e ]\nret i32 %r\nb:\nret i32 0";
+    assert!(rewritten(rules, body).starts_with("e:\n%or.2 = or i32 %x, %x\nbr"));
+}
+
+#[test]
+fn a_number_matches_and_makes_only_scalars() {
+    let rules = ".rewrite fold: add(number(t, a), number(t, b)) => number(t, a + b). .rewrite zero: sub(a, a) => number(type_of(a), 0).";
+    assert_eq!(rewritten(rules, "%a = add i32 2, 3\n%b = add i32 %a, 4\nret i32 %b"), "ret i32 9");
+    let vector = "%a = sub <2 x i32> poison, poison\nret i32 0";
+    assert_eq!(rewritten(rules, vector), vector);
+}
+
+#[test]
 fn each_stage_sees_the_last_one_s_output() {
     let first = r#".rewrite double: mul(a, two) => add(a, a) :- int(two, 2)."#;
     let second = r#".edit mark: annotate(i, "seen", "!{}") :- opcode(i, "add")."#;
@@ -266,6 +311,8 @@ fn rules_that_would_break_the_ir_are_errors() {
         r#".edit e: delete(i) :- opcode(i, "mul")."#,
         r#".edit e: delete(i) :- opcode(i, "ret")."#,
         r#".edit e: insert(i, add(i, i)) :- opcode(i, "mul")."#,
+        r#".edit e: insert(i, number("i32", 0)) :- opcode(i, "mul")."#,
+        r#".edit e: insert(i + 1, add(i, i)) :- opcode(i, "call")."#,
         r#".edit e: delete(i + 1000) :- opcode(i, "call")."#,
     ];
     assert_snapshot!(rules.map(|rules| rewritten(rules, body)).join("\n\n"));

@@ -191,6 +191,10 @@ pub struct Effects {
     pub stays: bool,
 }
 
+impl Effects {
+    const ANYTHING: Self = Self { reads: true, writes: true, stops: true, stays: true };
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Detail {
     /// A bare word such as `nsw`, `volatile`, `ult` or `noalias`.
@@ -200,6 +204,8 @@ pub enum Detail {
     /// The type that a `getelementptr` steps through.
     Stepped(Type),
     Callee(Symbol),
+    /// The function type that a call spells out, as a variadic one must.
+    Signature(Type),
     /// A constant that names a global; `variable` is false for functions and aliases.
     Global {
         name: Symbol,

@@ -1,5 +1,9 @@
 //! Checks that a function is in SSA form. Every input and every stage's output goes through here.
 
+use std::iter::repeat_n;
+
+use itertools::Itertools;
+
 use super::{Function, Kind, Label, Point, Unit, ValueId};
 use crate::diagnostic::Fault;
 
@@ -25,15 +29,13 @@ pub fn verify(unit: &Unit, function: &Function) -> Result<(), Fault> {
             if past_phis {
                 return fault("a PHI must come before the other instructions of its block");
             }
-            if operands.len()
-                != flow.incoming(block).map(|(_, edge)| edge.times as usize).sum::<usize>()
-            {
+            let sources =
+                flow.incoming(block).flat_map(|(_, edge)| repeat_n(edge.from, edge.times as usize));
+            if !unit.labels(instruction).iter().copied().sorted_unstable().eq(sources) {
                 return fault("a PHI needs one input for each edge into its block");
             }
             for (&used, &from) in operands.iter().zip(unit.labels(instruction)) {
-                let Some(edge) = flow.edge_between(from, block) else {
-                    return fault("this PHI names a block that does not branch here");
-                };
+                let edge = flow.edge_between(from, block).expect("it is one of the sources");
                 if flow.is_reachable(edge) {
                     check_use(unit, function, instruction, used, Point::top(edge))?;
                 }

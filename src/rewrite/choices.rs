@@ -62,11 +62,11 @@ impl Choice {
 #[derive(Default)]
 pub struct Move {
     pub replaced: Vec<(ValueId, Options)>,
-    pub inserted: Vec<(Point, Options)>,
-    pub deleted: Vec<ValueId>,
+    pub inserted: Vec<(Point, Options, RewriteId)>,
+    pub deleted: Vec<(ValueId, RewriteId)>,
     pub annotated: Vec<(ValueId, Symbol, Symbol)>,
-    /// The edit outside any proposal that this is. It is made whatever it costs.
-    pub required_by: Option<RewriteId>,
+    /// It holds the edits outside any proposal, which are made whatever they cost.
+    pub is_required: bool,
 }
 
 impl Choices {
@@ -79,6 +79,7 @@ impl Choices {
             own: vec![None; nodes],
             unread: Vec::new(),
             proposals: FxHashMap::default(),
+            required: None,
         };
         reader.found.is_budget_spent = builder.is_spent;
         let mut roots: Vec<_> = builder
@@ -111,6 +112,7 @@ struct Reader<'b, 'r, 'a> {
     unread: Vec<(ClassId, Id)>,
     /// Where each proposal is among the moves.
     proposals: FxHashMap<Word, usize>,
+    required: Option<usize>,
 }
 
 impl Reader<'_, '_, '_> {
@@ -170,27 +172,19 @@ impl Reader<'_, '_, '_> {
         let index = match proposal {
             Some(key) if !self.is_whole(key) => return,
             Some(key) => self.proposal(key),
-            // A rule's edits go together, since one may delete what another's deletion still uses.
-            None if self
-                .found
-                .moves
-                .last()
-                .is_some_and(|last| last.required_by == Some(rewrite)) =>
-            {
+            None => *self.required.get_or_insert_with(|| {
+                self.found.moves.push(Move { is_required: true, ..Move::default() });
                 self.found.moves.len() - 1
-            }
-            None => {
-                self.found.moves.push(Move { required_by: Some(rewrite), ..Move::default() });
-                self.found.moves.len() - 1
-            }
+            }),
         };
         match *edit {
             Edit::Insert(point, class) => {
                 // Each insertion runs, so it gets choices that nothing else shares.
                 let mut options = Options::new();
                 for choice in self.options(class) {
-                    if let Choice { what: What::Instruction(instance, _), .. } =
+                    if let Choice { what: What::Instruction(instance, own), .. } =
                         self.found.choices[choice]
+                        && own.is_none_or(|own| own == point)
                     {
                         let pinned = Choice {
                             what: What::Instruction(instance, Some(point)),
@@ -199,9 +193,9 @@ impl Reader<'_, '_, '_> {
                         options.push(self.found.choices.push(pinned));
                     }
                 }
-                self.found.moves[index].inserted.push((point, options));
+                self.found.moves[index].inserted.push((point, options, rewrite));
             }
-            Edit::Delete(value) => self.found.moves[index].deleted.push(value),
+            Edit::Delete(value) => self.found.moves[index].deleted.push((value, rewrite)),
             Edit::Annotate(value, kind, node) => {
                 self.found.moves[index].annotated.push((value, kind, node))
             }

@@ -9,25 +9,17 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::selection::{Cost, Selection};
-use crate::diagnostic::Fault;
+use super::selection::{Cost, Refusal, Selection};
 
 /// The largest cluster whose subsets are all tried.
 const EXHAUSTIVE: usize = 7;
 /// How often a large cluster's refused moves are tried again, after others have been made.
 const SWEEPS: usize = 3;
 
-pub fn extract(selection: &mut Selection) -> Result<(), Fault> {
-    let moves = &selection.choices.moves;
-    for (index, change) in moves.iter().enumerate() {
-        let Some(rewrite) = change.required_by.map(|id| &selection.program.rewrites[id]) else {
-            continue;
-        };
-        if !take(selection, index) {
-            let cause =
-                "inserts a term whose operands are out of scope, or deletes what is still used";
-            return Err(Fault::new(rewrite.span, format!("`{}` {cause}", rewrite.name)));
-        }
+/// Fails only if the edits outside any proposal cannot be made.
+pub fn extract(selection: &mut Selection) -> Result<(), Refusal> {
+    if let Some(index) = selection.choices.moves.iter().position(|change| change.is_required) {
+        take(selection, index)?;
     }
     for cluster in clusters(selection).chunk_by(|a, b| a.cluster == b.cluster) {
         let indices = || cluster.iter().map(|trial| trial.index);
@@ -37,7 +29,7 @@ pub fn extract(selection: &mut Selection) -> Result<(), Fault> {
             _ if cluster.len() <= EXHAUSTIVE => {
                 let mut best = (selection.cost, Vec::new());
                 search(selection, &indices().collect_vec(), &mut Vec::new(), &mut best);
-                best.1.into_iter().for_each(|index| _ = take(selection, index));
+                best.1.into_iter().try_for_each(|index| take(selection, index))?;
             }
             _ => {
                 let mut waiting = indices().collect_vec();
@@ -66,10 +58,8 @@ fn clusters(selection: &mut Selection) -> Vec<Trial> {
     let moves = &selection.choices.moves;
     let (mut sets, mut first_to_touch) = (UnionFind::new(moves.len()), FxHashMap::default());
     let (mut trials, mark, before) = (Vec::new(), selection.mark(), selection.cost);
-    for (index, change) in
-        moves.iter().enumerate().filter(|(_, change)| change.required_by.is_none())
-    {
-        if selection.make(change) {
+    for (index, change) in moves.iter().enumerate().filter(|(_, change)| !change.is_required) {
+        if selection.make(change).is_ok() {
             trials.push(Trial { index, gain: before - selection.cost, cluster: index });
             selection.touched(mark).for_each(|item| {
                 _ = sets.union(index, *first_to_touch.entry(item).or_insert(index))
@@ -94,7 +84,7 @@ fn search(
     }
     let mark = selection.mark();
     for (place, &index) in rest.iter().enumerate() {
-        if selection.make(&selection.choices.moves[index]) {
+        if selection.make(&selection.choices.moves[index]).is_ok() {
             made.push(index);
             search(selection, &rest[place + 1..], made, best);
             made.pop();
@@ -103,15 +93,13 @@ fn search(
     }
 }
 
-fn take(selection: &mut Selection, index: usize) -> bool {
-    let made = selection.make(&selection.choices.moves[index]);
-    selection.taken.extend(made.then_some(index));
-    made
+fn take(selection: &mut Selection, index: usize) -> Result<(), Refusal> {
+    selection.make(&selection.choices.moves[index]).map(|()| selection.taken.push(index))
 }
 
 fn take_if_it_pays(selection: &mut Selection, index: usize) -> bool {
     let (mark, before) = (selection.mark(), selection.cost);
-    let pays = selection.make(&selection.choices.moves[index]) && selection.cost < before;
+    let pays = selection.make(&selection.choices.moves[index]).is_ok() && selection.cost < before;
     if pays {
         selection.taken.push(index)
     } else {

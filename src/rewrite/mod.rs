@@ -24,6 +24,7 @@ pub use choices::Choices;
 pub use seeds::{Seed, Seeds};
 pub use selection::Selection;
 
+use self::selection::Refusal;
 use crate::datalog::Database;
 use crate::diagnostic::Fault;
 use crate::facts::Points;
@@ -91,8 +92,33 @@ impl<'a> Rewriter<'a> {
         choices: &'s Choices,
     ) -> Result<Selection<'s>, Fault> {
         let mut selection = Selection::new(self, function, choices);
-        extract::extract(&mut selection)?;
-        Ok(selection)
+        let Err(refusal) = extract::extract(&mut selection) else { return Ok(selection) };
+        let quote = |value: ValueId| self.unit.values[value].span.of(self.unit.text);
+        let (rule, deed) = match refusal {
+            Refusal::NoInstruction(rule) => {
+                (rule, "inserts what is no new instruction, or one that names another point".into())
+            }
+            Refusal::OutOfScope(rule, at) => {
+                let place = match self.unit.functions[function].flow.block(at.node) {
+                    Some(_) => format!("before `{}`", quote(ValueId::from_raw(at.slot))),
+                    None => "on an edge".into(),
+                };
+                (rule, format!("inserts a term {place}, where an operand is not yet defined"))
+            }
+            Refusal::StillUsed(rule, value) => {
+                (rule, format!("deletes `{}`, which is still used", quote(value)))
+            }
+            Refusal::Replacement => unreachable!("an edit replaces nothing"),
+        };
+        Err(self.fault(function, rule, &deed))
+    }
+
+    fn fault(&self, function: FunctionId, rule: RewriteId, deed: &str) -> Fault {
+        let (rule, function) = (
+            &self.program.rewrites[rule],
+            &self.database.symbols[self.unit.functions[function].name],
+        );
+        Fault::new(rule.span, format!("in `@{function}`, `{}` {deed}", rule.name))
     }
 
     pub fn place<'s>(&'s self, selection: &Selection<'s>) -> Patch<'s> {

@@ -4,6 +4,7 @@
 //! loop that its operands allow. Instructions that did not change stay where they were.
 
 use index_vec::IndexVec;
+use itertools::Itertools;
 
 use super::Rewriter;
 use super::choices::{ChoiceId, What};
@@ -21,7 +22,12 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
         .filter_map(|value| Some((value, selection.replacement(value)?)))
         .collect();
     // The sort is stable, so at one point the insertions come first, and in their own order.
-    let mut uses = selection.inserted.clone();
+    let mut uses = selection
+        .inserted
+        .iter()
+        .sorted_by_key(|(rule, ..)| rule)
+        .map(|&(_, at, choice)| (at, choice))
+        .collect_vec();
     uses.extend(
         replaced.iter().filter_map(|&(value, choice)| Some((flow.before(unit, value)?, choice))),
     );

@@ -10,7 +10,7 @@ use super::Rewriter;
 use super::choices::{ChoiceId, Choices, ClassId, Move, What};
 use super::estimates::Estimates;
 use crate::ir::{Flow, Function, FunctionId, Landing, NodeId, Point, Unit, ValueId};
-use crate::lang::Program;
+use crate::lang::RewriteId;
 
 pub type Cost = i128;
 
@@ -54,19 +54,27 @@ enum Undo {
     Inserted,
 }
 
+/// Why a move cannot be made.
+pub enum Refusal {
+    /// Another move has the value, or no term for it is in scope.
+    Replacement,
+    NoInstruction(RewriteId),
+    OutOfScope(RewriteId, Point),
+    StillUsed(RewriteId, ValueId),
+}
+
 /// A state to return to.
 #[derive(Clone, Copy)]
 pub struct Mark(usize, Cost);
 
 pub struct Selection<'a> {
-    pub(super) program: &'a Program,
     pub(super) unit: &'a Unit<'a>,
     pub(super) function: &'a Function<'a>,
     pub(super) choices: &'a Choices,
     /// Relative to the function as it was.
     pub(super) cost: Cost,
     pub(super) resolved: IndexVec<ChoiceId, Option<Resolved>>,
-    pub(super) inserted: Vec<(Point, ChoiceId)>,
+    pub(super) inserted: Vec<(RewriteId, Point, ChoiceId)>,
     /// The moves that are made for good.
     pub(super) taken: Vec<usize>,
     states: Vec<State>,
@@ -118,7 +126,6 @@ impl<'a> Selection<'a> {
             .iter()
             .for_each(|&(value, _)| states[function.values.offset(value)].cost = ILLEGAL);
         Self {
-            program: rewriter.program,
             unit,
             function,
             choices,
@@ -178,21 +185,45 @@ impl<'a> Selection<'a> {
     }
 
     /// Makes a move. If it clashes with an earlier one, or needs what is out of scope, nothing changes.
-    pub(super) fn make(&mut self, change: &Move) -> bool {
-        let (mark, flow, unit) = (self.mark(), &self.function.flow, self.unit);
-        let made = change.replaced.iter().all(|(value, options)| {
-            let at = flow.before(unit, *value).expect("only instructions are replaced");
-            let State { replaced, deleted, .. } = *self.state(*value);
-            replaced.is_none()
-                && !deleted
-                && self.cheapest(options, at, |selection, choice| selection.replace(*value, choice))
-        }) && change.inserted.iter().all(|(at, options)| {
-            self.cheapest(options, *at, |selection, choice| selection.insert(*at, choice))
-        }) && self.delete(&change.deleted, change.required_by.is_some());
-        if !made {
-            self.undo(mark);
+    pub(super) fn make(&mut self, change: &Move) -> Result<(), Refusal> {
+        let mark = self.mark();
+        self.try_to_make(change).inspect_err(|_| self.undo(mark))
+    }
+
+    fn try_to_make(&mut self, change: &Move) -> Result<(), Refusal> {
+        let claimed = change
+            .replaced
+            .iter()
+            .map(|&(value, _)| value)
+            .chain(change.deleted.iter().map(|&(value, _)| value));
+        if claimed
+            .map(|value| self.state(value))
+            .any(|state| state.replaced.is_some() || state.deleted)
+        {
+            return Err(Refusal::Replacement);
         }
-        made
+        for &(value, ref options) in &change.replaced {
+            let at = self
+                .function
+                .flow
+                .before(self.unit, value)
+                .expect("only instructions are replaced");
+            if !self.cheapest(options, at, |selection, choice| selection.replace(value, choice)) {
+                return Err(Refusal::Replacement);
+            }
+        }
+        for &(at, ref options, rule) in &change.inserted {
+            if !self.cheapest(options, at, |selection, choice| selection.insert(rule, at, choice)) {
+                return Err(if options.is_empty() {
+                    Refusal::NoInstruction(rule)
+                } else {
+                    Refusal::OutOfScope(rule, at)
+                });
+            }
+        }
+        change.deleted.iter().for_each(|&(value, _)| self.delete(value));
+        let used = change.deleted.iter().find(|&&(value, _)| !self.is_removed(value));
+        used.map_or(Ok(()), |&(value, rule)| Err(Refusal::StillUsed(rule, value)))
     }
 
     /// Does `act` with whichever option leaves the cost lowest.
@@ -226,32 +257,26 @@ impl<'a> Selection<'a> {
             || self.count(Item::Choice(choice), true) && self.count(Item::Instruction(value), false)
     }
 
-    fn insert(&mut self, at: Point, choice: ChoiceId) -> bool {
+    fn insert(&mut self, rule: RewriteId, at: Point, choice: ChoiceId) -> bool {
         self.journal.push(Undo::Inserted);
-        self.inserted.push((at, choice));
+        self.inserted.push((rule, at, choice));
         self.count(Item::Choice(choice), true)
     }
 
-    /// Two proposals that delete one instruction exclude each other.
-    fn delete(&mut self, values: &[ValueId], required: bool) -> bool {
-        if !required && values.iter().any(|&value| self.state(value).deleted) {
-            return false;
+    /// Takes away the uses that only keep the instruction as it was. Real ones remain.
+    fn delete(&mut self, value: ValueId) {
+        let State { deleted, was_unused, replaced, .. } = *self.state(value);
+        if deleted {
+            return;
         }
-        for &value in values {
-            let State { deleted, was_unused, replaced, .. } = *self.state(value);
-            if deleted {
-                continue;
-            }
-            if self.unit.values[value].effects.stays {
-                self.count(Item::Instruction(value), false);
-            }
-            if was_unused && replaced.is_none() {
-                self.count(Item::Value(value), false);
-            }
-            self.journal.push(Undo::Deleted(value));
-            self.state_mut(value).deleted = true;
+        if self.unit.values[value].effects.stays {
+            self.count(Item::Instruction(value), false);
         }
-        values.iter().all(|&value| self.is_removed(value))
+        if was_unused && replaced.is_none() {
+            self.count(Item::Value(value), false);
+        }
+        self.journal.push(Undo::Deleted(value));
+        self.state_mut(value).deleted = true;
     }
 
     /// Adds or removes one user of `first`. Fails if that would bring back a deleted instruction.
@@ -405,7 +430,9 @@ impl<'a> Selection<'a> {
 /// Where a PHI's input on `edge` must be ready.
 pub fn input_point(unit: &Unit, flow: &Flow, edge: NodeId) -> Point {
     match flow.edge(edge) {
-        Some(edge) if edge.landing == Landing::Nowhere => flow.end(unit, flow.node(edge.from)),
+        Some(edge) if matches!(edge.landing, Landing::Nowhere | Landing::StartOfTarget) => {
+            flow.end(unit, flow.node(edge.from))
+        }
         _ => Point::top(edge),
     }
 }

@@ -69,7 +69,14 @@ impl Builder<'_, '_> {
                 }
                 Parameter::Term => {
                     children.push(as_class(word));
-                    self.stack[slot] = self.graph[as_class(word)].data.ty.word();
+                    let ty = self.graph[as_class(word)].data.ty;
+                    if self.is_void(ty) {
+                        return Err(self.fault(
+                            rewrite,
+                            &format!("gives `{}` an operand that has no result", operation.name),
+                        ));
+                    }
+                    self.stack[slot] = ty.word();
                 }
             }
         }

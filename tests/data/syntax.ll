@@ -14,6 +14,7 @@ $shared = comdat any
 @"a; string" = private constant [4 x i8] c"};\22\00"
 @outside = external thread_local(initialexec) addrspace(1) global i32, align 4
 @shared = linkonce_odr global ptr getelementptr inbounds nuw (i8, ptr @table, i64 4), comdat, !note !0
+@marked = global i32 0 "key"="value"
 @other_name = alias i32 (i32), ptr @numbered
 @chosen = ifunc void (), ptr @choose
 
@@ -21,7 +22,13 @@ declare i32 @print(ptr noundef, ...) nounwind
 declare i32 @personality(...)
 declare void @llvm.assume(i1)
 
-define ptr @choose() { ret ptr null }
+define ptr @choose() { ret /* } */ ptr null }
+
+define ptr addrspace(1) @indirect(ptr addrspace(1) %callee) {
+  call addrspace(1) void %callee()
+  %slot = alloca %"pair"
+  ret ptr addrspace(1) %callee
+}
 
 define i32 @numbered(i32) #0 !dbg !4 {
   %2 = add nuw nsw i32 %0, 1, !dbg !7

@@ -110,9 +110,8 @@ fn every_rewrite_is_right_under_reckless_prices() {
         outcome.text
     });
     // The readings of lib/arithmetic.dl are for patterns, and this pass has none.
-    let is_reading = |name: &str| {
-        include_str!("../../rules/lib/arithmetic.dl").contains(&format!(".read i = {name}("))
-    };
+    let is_reading =
+        |name: &str| include_str!("../../rules/lib/arithmetic.dl").contains(&format!(" = {name}("));
     firings.retain(|name, count| *count == 0 && !is_reading(name));
     assert!(firings.is_empty(), "no kernel tries {firings:?}");
 }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::cursor::{Name, Token};
-use super::names::{Constant, Reference};
+use super::cursor::{Name, Token, canonical};
+use super::names::{Constant, Reference, Wanted};
 use super::reader::Reader;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::{Detail, Role, Shape, Type};
@@ -44,7 +44,7 @@ impl<'t> Reader<'_, 't> {
 
     pub fn reference(&mut self, ty: Type, role: Role) -> Result<Reference, Fault> {
         if self.cursor.token == Token::Local {
-            Ok(Reference::Local(self.mention(Some(ty), role)))
+            Ok(Reference::Local(self.mention(Wanted::Type(ty), role)))
         } else {
             self.constant(ty).map(Reference::Constant)
         }
@@ -61,7 +61,7 @@ impl<'t> Reader<'_, 't> {
                 let global = self.module.and_then(|module| module.globals.get(&Name::new(name)));
                 let variable = global.is_some_and(|global| global.variable);
                 constant.detail =
-                    Some(Detail::Global { name: self.symbols.intern(name), variable });
+                    Some(Detail::Global { name: self.symbols.intern(&canonical(name)), variable });
             }
             (Token::Open, "<" | "[" | "{") | (Token::Number, _) => _ = self.cursor.skip()?,
             (Token::Word, word) if is_literal(word) => {

@@ -77,6 +77,22 @@ impl<'t> Name<'t> {
     }
 }
 
+/// A name without its sigil, spelled as LLVM would print it: in quotes only if it needs them.
+pub fn canonical(text: &str) -> Cow<'_, str> {
+    let (true, Name::Text(bytes)) = (text.starts_with('"'), Name::new(text)) else {
+        return text.into();
+    };
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-$._".contains(byte);
+    let spell = |&byte: &u8| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
+    };
+    let spelled: String = bytes.iter().map(spell).collect();
+    let bare =
+        bytes.iter().all(is_plain) && bytes.first().is_some_and(|first| !first.is_ascii_digit());
+    if bare { spelled } else { format!("\"{spelled}\"") }.into()
+}
+
 fn unescape(mut text: &[u8]) -> Vec<u8> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     let mut bytes = Vec::new();

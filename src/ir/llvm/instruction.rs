@@ -1,8 +1,6 @@
 //! The grammar of instructions, with each one's result type and effects.
 
-use super::attributes::Promises;
-use super::cursor::{Name, Token};
-use super::names::Reference;
+use super::cursor::Token;
 use super::reader::Reader;
 use super::types::starts_type;
 use crate::diagnostic::Fault;
@@ -82,7 +80,9 @@ fn is_ordering(word: &str) -> bool {
     matches!(word, "unordered" | "monotonic" | "acquire" | "release" | "acq_rel" | "seq_cst")
 }
 
-const ANYTHING: Effects = Effects { reads: true, writes: true, stops: true, stays: true };
+pub fn starts_instruction(word: &str) -> bool {
+    syntax(word).is_some() || is_tail_marker(word)
+}
 
 impl Reader<'_, '_> {
     pub fn instruction(&mut self, block: BlockId) -> Result<Kind, Fault> {
@@ -119,15 +119,15 @@ impl Reader<'_, '_> {
 
         let kind = kind(opcode);
         match opcode {
-            _ if atomic => effects = ANYTHING,
+            _ if atomic => effects = Effects::ANYTHING,
             "load" => {
                 effects = Effects { reads: true, stops: volatile, stays: volatile, writes: false }
             }
             "store" => {
                 effects = Effects { writes: true, stops: volatile, stays: true, reads: false }
             }
-            "fence" | "cmpxchg" | "atomicrmw" | "va_arg" => effects = ANYTHING,
-            _ if syntax == Syntax::Funclet => effects = ANYTHING,
+            "fence" | "cmpxchg" | "atomicrmw" | "va_arg" => effects = Effects::ANYTHING,
+            _ if syntax == Syntax::Funclet => effects = Effects::ANYTHING,
             _ => effects.stays |= !matches!(kind, Kind::Ordinary | Kind::Phi),
         }
         let name = match name {
@@ -311,12 +311,12 @@ impl Reader<'_, '_> {
         self.cursor.expect("]")
     }
 
-    fn successor(&mut self) -> Result<(), Fault> {
+    pub fn successor(&mut self) -> Result<(), Fault> {
         self.cursor.expect("label")?;
         self.label()
     }
 
-    fn successors(&mut self) -> Result<(), Fault> {
+    pub fn successors(&mut self) -> Result<(), Fault> {
         self.cursor.expect("[")?;
         self.list("]", Self::successor)
     }
@@ -330,8 +330,10 @@ impl Reader<'_, '_> {
 
     fn jump(&mut self, opcode: &str) -> Result<(), Fault> {
         match opcode {
-            "ret" if self.cursor.eat("void") => Ok(()),
-            "ret" => self.typed_operand().map(drop),
+            "ret" => match self.ty()? {
+                ty if ty == self.void => Ok(()),
+                ty => self.operand(ty),
+            },
             "br" if self.cursor.at("label") => self.successor(),
             "br" => {
                 self.case()?;
@@ -368,92 +370,11 @@ impl Reader<'_, '_> {
             _ => self
                 .cursor
                 .expect("[")
-                .and_then(|()| self.list("]", |reader| reader.call_argument(false)))?,
+                .and_then(|()| self.list("]", |reader| reader.call_argument(false).map(drop)))?,
         }
         if self.cursor.eat("unwind") {
             if self.cursor.eat("to") { self.cursor.expect("caller")? } else { self.successor()? }
         }
         Ok(if returns { self.void } else { token })
-    }
-
-    /// The operands are the arguments, then those of any bundles, then the callee.
-    fn call(&mut self, opcode: &str, effects: &mut Effects) -> Result<Type, Fault> {
-        self.skip_attributes()?;
-        let written = self.ty()?;
-        let result = match *self.unit.types.shape(written) {
-            Shape::Function { result, .. } => result,
-            _ => written,
-        };
-        let name = (self.cursor.token == Token::Global).then(|| &self.cursor.text[1..]);
-        let callee: Reference =
-            self.reference(self.pointer, crate::ir::Role::Use(self.unit.values.next_idx()))?;
-        self.cursor.expect("(")?;
-        self.list(")", |reader| reader.call_argument(true))?;
-
-        let mut attributes = smallvec::SmallVec::<[_; 2]>::new();
-        while !self.ends_call()
-            && let Some(attribute) = self.attribute()?
-        {
-            attributes.push(attribute);
-        }
-        let bundled = self.cursor.at("[") && self.cursor.peek() == Some(Token::String);
-        if bundled {
-            self.cursor.take();
-            self.list("]", |reader| {
-                reader.cursor.string()?;
-                reader.cursor.expect("(")?;
-                reader.list(")", |reader| reader.call_argument(false))
-            })?;
-        }
-        self.scope.operands.push(callee);
-        if opcode != "call" {
-            self.cursor.expect("to")?;
-            self.successor()?;
-            if self.cursor.eat("unwind") { self.successor()? } else { self.successors()? }
-        }
-
-        let module = self.module.expect("bodies are read after the scan");
-        let declared = name.and_then(|name| module.globals.get(&Name::new(name)));
-        let mut promises = Promises::default();
-        for list in [&attributes[..], declared.map_or(&[], |global| &global.attributes)] {
-            list.iter().chain(module.grouped(list)).for_each(|&attribute| promises.add(attribute));
-        }
-        // A bundle can give a call effects that its attributes deny.
-        let feared = name.is_none() || bundled && name != Some("llvm.assume");
-        *effects = if feared {
-            ANYTHING
-        } else {
-            promises.effects(name.is_some_and(|name| name.starts_with("llvm.")))
-        };
-        self.unit.details.extend(name.map(|name| Detail::Callee(self.symbols.intern(name))));
-        Ok(result)
-    }
-
-    /// A call's attributes are bare words, and so is the start of the next instruction.
-    fn ends_call(&self) -> bool {
-        syntax(self.cursor.text).is_some()
-            || is_tail_marker(self.cursor.text)
-            || self.cursor.at("to")
-    }
-
-    fn call_argument(&mut self, has_attributes: bool) -> Result<(), Fault> {
-        if self.cursor.eat("...") {
-            return Ok(());
-        }
-        let ty = self.ty()?;
-        if &self.symbols[ty] == "metadata" {
-            let span = self.metadata()?;
-            let constant =
-                super::names::Constant { ty, span, detail: None, operands: Default::default() };
-            let index = self.scope.add_constant(constant, self.unit.text);
-            self.scope.operands.push(Reference::Constant(index));
-            return Ok(());
-        }
-        while has_attributes && let Some(attribute) = self.attribute()? {
-            if attribute.key == "align" {
-                self.keep(attribute);
-            }
-        }
-        self.operand(ty)
     }
 }

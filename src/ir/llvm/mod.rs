@@ -4,6 +4,7 @@
 //! batches, so that threads can share them.
 
 mod attributes;
+mod call;
 mod constant;
 mod cursor;
 mod function;

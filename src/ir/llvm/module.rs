@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::GROUP;
+use super::call::declaration;
 use super::cursor::{Cursor, Name, Token};
 use super::reader::Reader;
 use crate::diagnostic::{Fault, Span};
@@ -128,12 +129,7 @@ impl<'t> Module<'t> {
         let missing = calls
             .unique_by(|&(name, _)| name)
             .filter(|&(name, _)| !self.globals.contains_key(&Name::new(&symbols[name])));
-        let declare = |(name, call)| {
-            let type_of = |&value: &crate::ir::ValueId| &symbols[unit.values[value].ty];
-            let arguments = unit.operands(call).iter().dropping_back(1).map(type_of).join(", ");
-            format!("declare {} @{}({arguments})", type_of(&call), &symbols[name])
-        };
-        missing.map(declare).collect()
+        missing.map(|(name, call)| declaration(unit, call, &symbols[name], symbols)).collect()
     }
 
     /// The text of each operand of `!{!4, i64 0}`, or of a number that stands for such a node.
@@ -260,7 +256,7 @@ impl<'t> Module<'t> {
             reader.constant(ty)?;
         }
         while !starts_entity(&reader.cursor) {
-            if reader.cursor.token != Token::AttributeGroup {
+            if !matches!(reader.cursor.token, Token::AttributeGroup | Token::String) {
                 reader.cursor.expect(",")?;
             }
             if reader.cursor.token == Token::MetadataName {
@@ -295,21 +291,20 @@ impl<'t> Module<'t> {
         }
         let bytes = self.text.as_bytes();
         let (mut at, mut depth) = (cursor.span.end as usize, 1);
+        let matters = |&byte: &u8| matches!(byte, b'{' | b'}' | b'"' | b';' | b'/');
         while depth > 0
-            && let Some(found) = memchr::memchr3(b'}', b'"', b';', &bytes[at..])
+            && let Some(found) = bytes[at..].iter().position(matters)
         {
-            depth += memchr::memchr_iter(b'{', &bytes[at..at + found]).count();
             at += found + 1;
-            match bytes[at - 1] {
-                b'}' => depth -= 1,
-                opener => {
-                    let end = match opener {
-                        b';' => memchr::memchr2(b'\r', b'\n', &bytes[at..]),
-                        _ => memchr::memchr(opener, &bytes[at..]),
-                    };
-                    at = end.map_or(bytes.len(), |end| at + end + 1);
-                }
-            }
+            let rest = &bytes[at..];
+            depth += i32::from(bytes[at - 1] == b'{') - i32::from(bytes[at - 1] == b'}');
+            let end = match bytes[at - 1] {
+                b';' => memchr::memchr2(b'\r', b'\n', rest),
+                b'"' => memchr::memchr(b'"', rest),
+                b'/' => memchr::memmem::find(rest, b"*/").map(|end| end + 1),
+                _ => continue,
+            };
+            at = end.map_or(bytes.len(), |end| at + end + 1);
         }
         self.definitions.push(Span::new(start.start as usize, at));
         if depth > 0 {

@@ -1,10 +1,12 @@
 //! The names and constants of the function being read. Uses may come before definitions, so they
 //! are resolved at its end.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cursor::{Name, Token};
+use super::cursor::{Name, Token, canonical};
 use super::reader::Reader;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::{
@@ -26,10 +28,18 @@ pub struct Constant {
     pub operands: SmallVec<[u32; 2]>,
 }
 
+/// What a use needs its name to stand for.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    Block,
+    Type(Type),
+    /// A callee, whose type is not written.
+    Pointer,
+}
+
 struct Use {
     span: Span,
-    /// `None` where a block is wanted.
-    ty: Option<Type>,
+    wanted: Wanted,
     role: Role,
 }
 
@@ -43,15 +53,23 @@ pub struct Scope<'t> {
     pub operands: Vec<Reference>,
     pub labels: Vec<u32>,
     pub constants: Vec<Constant>,
-    known_constants: FxHashMap<(Type, &'t str), u32>,
+    known_constants: FxHashMap<(Type, Cow<'t, str>), u32>,
 }
 
 impl<'t> Scope<'t> {
     pub fn add_constant(&mut self, constant: Constant, text: &'t str) -> u32 {
-        *self.known_constants.entry((constant.ty, constant.span.of(text))).or_insert_with(|| {
-            self.constants.push(constant);
-            self.constants.len() as u32 - 1
-        })
+        // A global is one value, however its name is quoted.
+        let spelled = constant.span.of(text);
+        let global = spelled
+            .strip_prefix('@')
+            .filter(|name| name.starts_with('"'))
+            .map(|name| Cow::Owned(format!("@{}", canonical(name))));
+        *self.known_constants.entry((constant.ty, global.unwrap_or(spelled.into()))).or_insert_with(
+            || {
+                self.constants.push(constant);
+                self.constants.len() as u32 - 1
+            },
+        )
     }
 
     pub fn clear(&mut self) {
@@ -72,8 +90,8 @@ impl<'t> Scope<'t> {
 
 impl Reader<'_, '_> {
     /// Takes the local name under the cursor as a use.
-    pub fn mention(&mut self, ty: Option<Type>, role: Role) -> u32 {
-        self.scope.uses.push(Use { span: self.cursor.span, ty, role });
+    pub fn mention(&mut self, wanted: Wanted, role: Role) -> u32 {
+        self.scope.uses.push(Use { span: self.cursor.span, wanted, role });
         self.cursor.take();
         self.scope.uses.len() as u32 - 1
     }
@@ -83,7 +101,7 @@ impl Reader<'_, '_> {
         if self.cursor.token != Token::Local {
             return Err(self.cursor.unexpected("the name of a block"));
         }
-        let index = self.mention(None, Role::Use(self.unit.values.next_idx()));
+        let index = self.mention(Wanted::Block, Role::Use(self.unit.values.next_idx()));
         self.scope.labels.push(index);
         Ok(())
     }
@@ -157,31 +175,45 @@ impl Reader<'_, '_> {
     }
 
     fn resolve(&mut self, index: usize) -> Result<Mention, Fault> {
-        let Use { span, ty, role } = self.scope.uses[index];
+        let Use { span, wanted, role } = self.scope.uses[index];
         let text = span.of(self.unit.text);
         let fault = |cause: &str| Err(Fault::new(span, format!("`{text}` {cause}")));
         let Some(&target) = self.scope.names.get(&Name::new(&text[1..])) else {
             return fault("is not defined");
         };
-        match (target, ty) {
-            (Local::Block(_), None) => {}
-            (Local::Block(_), Some(_)) => return fault("is a block, not a value"),
-            (Local::Value(_), None) => return fault("is a value, not a block"),
-            (Local::Value(value), Some(ty)) if !self.agree(value, ty) => {
+        match (target, wanted) {
+            (Local::Block(_), Wanted::Block) => {}
+            (Local::Block(_), _) => return fault("is a block, not a value"),
+            (Local::Value(_), Wanted::Block) => return fault("is a value, not a block"),
+            (Local::Value(value), Wanted::Pointer)
+                if !matches!(
+                    self.unit.types.shape(self.unit.values[value].ty),
+                    Shape::Pointer { .. }
+                ) =>
+            {
+                return fault("is called, but is no pointer");
+            }
+            (Local::Value(value), Wanted::Type(ty)) if !self.agree(value, ty) => {
                 let (defined, used) =
                     (&self.symbols[self.unit.values[value].ty], &self.symbols[ty]);
                 return fault(&format!("has type `{defined}`, but is used as `{used}`"));
             }
-            (Local::Value(_), Some(_)) => {}
+            (Local::Value(_), _) => {}
         }
         Ok(Mention { span, target, role })
     }
 
     fn agree(&mut self, value: ValueId, used: Type) -> bool {
-        let (types, defined) = (&self.unit.types, &mut self.unit.values[value].ty);
-        let is_pointer = |ty| matches!(types.shape(types.scalar(ty)), Shape::Pointer { .. });
+        let (types, Value { ty: defined, opcode, .. }) =
+            (&self.unit.types, &mut self.unit.values[value]);
+        let is_typed =
+            |ty| matches!(types.shape(types.scalar(ty)), Shape::Pointer { to: Some(_), .. });
         // With typed pointers, only its uses say what an `alloca` or `getelementptr` points to.
-        if *defined != used && is_pointer(*defined) && is_pointer(used) {
+        if *defined != used
+            && is_typed(used)
+            && opcode
+                .is_some_and(|opcode| matches!(&self.symbols[opcode], "alloca" | "getelementptr"))
+        {
             *defined = used;
         }
         *defined == used

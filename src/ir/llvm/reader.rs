@@ -32,6 +32,10 @@ impl<'a, 't> Reader<'a, 't> {
         let mut unit = Unit { text, ..Unit::default() };
         let void = unit.types.intern(Shape::Void, symbols);
         let pointer = unit.types.intern(Shape::Pointer { space: 0, to: None }, symbols);
+        // Rules may ask about these in a function that does not use them.
+        [1, 8, 16, 32, 64, 128]
+            .into_iter()
+            .for_each(|bits| _ = unit.types.intern(Shape::Integer(bits), symbols));
         let (cursor, scope) = (Cursor::new(text, 0), Scope::default());
         Self {
             cursor,

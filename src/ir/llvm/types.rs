@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use super::cursor::{Cursor, Name, Token};
+use super::cursor::{Cursor, Name, Token, canonical};
 use super::reader::Reader;
 use crate::diagnostic::Fault;
 use crate::ir::{Shape, Type};
@@ -128,7 +128,8 @@ impl<'t> Reader<'_, 't> {
                 ))
             }
             Token::Local => {
-                let name = self.symbols.intern(self.cursor.take());
+                let name =
+                    self.symbols.intern(&format!("%{}", canonical(&self.cursor.take()[1..])));
                 if let Entry::Vacant(body) = self.unit.types.bodies.entry(name) {
                     body.insert(name); // A type stands for itself until it is looked up.
                     self.unresolved.push((name, start));

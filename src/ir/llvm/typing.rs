@@ -1,7 +1,7 @@
 //! The checks of types that facts and rules rely on. LLVM's verifier makes many more.
 
 use crate::diagnostic::Fault;
-use crate::ir::{Function, Kind, Shape, Type, Unit, ValueId};
+use crate::ir::{Detail, Function, Kind, Shape, Type, Unit, ValueId};
 use crate::symbols::Symbols;
 
 /// `result` is the type that the function returns.
@@ -14,6 +14,9 @@ pub fn check_types(
     for id in function.values.iter() {
         let value = &unit.values[id];
         let problem = match value.opcode {
+            Some(_) if is_stranded(unit, id, symbols) => {
+                Some("nothing may come between a `musttail` call and its `ret`".into())
+            }
             Some(opcode) => misfit(unit, id, &symbols[opcode], result).map(str::to_owned),
             None if value.kind == Kind::Constant
                 && !fits(value.span.of(unit.text), unit.types.shape(value.ty)) =>
@@ -29,6 +32,14 @@ pub fn check_types(
     Ok(())
 }
 
+/// Whether this is a `musttail` call that is not followed by its return.
+fn is_stranded(unit: &Unit, call: ValueId, symbols: &Symbols) -> bool {
+    let opcode = |after: usize| unit.values[call + after].opcode.map(|opcode| &symbols[opcode]);
+    matches!(unit.details(call), [Detail::Flag(word), ..] if &symbols[*word] == "musttail")
+        && !unit.values[call].kind.is_terminator()
+        && opcode(if opcode(1) == Some("bitcast") { 2 } else { 1 }) != Some("ret")
+}
+
 fn misfit(unit: &Unit, instruction: ValueId, opcode: &str, result: Type) -> Option<&'static str> {
     let types = &unit.types;
     let ty = |index: usize| {
@@ -36,13 +47,29 @@ fn misfit(unit: &Unit, instruction: ValueId, opcode: &str, result: Type) -> Opti
     };
     let scalar = |index| ty(index).map(|ty| types.shape(types.scalar(ty)));
     let is_pointer = |index| matches!(scalar(index), Some(Shape::Pointer { .. }));
-    let is_bit = |index| matches!(scalar(index), Some(Shape::Integer(1)) | None);
+    let is_bit = |index| matches!(scalar(index), Some(Shape::Integer(1)));
+    let bits = |ty: Option<Type>| {
+        if let &Shape::Integer(bits) = types.shape(types.scalar(ty?)) { Some(bits) } else { None }
+    };
+    let widths = || bits(ty(0)).zip(bits(Some(unit.values[instruction].ty)));
     let (holds, problem) = match opcode {
         "load" | "getelementptr" | "cmpxchg" | "atomicrmw" => {
             (is_pointer(0), "the address must be a pointer")
         }
         "store" => (is_pointer(1), "the address must be a pointer"),
-        "br" => (is_bit(0), "the condition must be an `i1`"),
+        "br" => (
+            ty(0).is_none_or(|ty| *types.shape(ty) == Shape::Integer(1)),
+            "the condition must be an `i1`",
+        ),
+        "icmp" => {
+            (is_pointer(0) || bits(ty(0)).is_some(), "this operation takes integers or pointers")
+        }
+        "zext" | "sext" => {
+            (widths().is_some_and(|(from, to)| from < to), "this must make an integer wider")
+        }
+        "trunc" => {
+            (widths().is_some_and(|(from, to)| from > to), "this must make an integer narrower")
+        }
         "select" => {
             (is_bit(0) && ty(1) == ty(2), "a `select` takes an `i1` and two values of one type")
         }
