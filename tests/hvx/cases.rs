@@ -136,6 +136,65 @@ fn alignment_is_not_learned_from_an_access_that_may_not_run() {
     );
 }
 
+/// A loop over `%a` and `%d`, after another that computes `%sum`.
+fn looping(parameters: &str, body: &str) -> String {
+    let text = four_loads([""; 4], "");
+    format!(
+        "define void @f({parameters}, i1 %again) #0 {{
+entry:
+  br label %first
+first:
+  %partial = phi <32 x i32> [ zeroinitializer, %entry ], [ %sum, %first ]
+  %sum = xor <32 x i32> %partial, splat (i32 1)
+  br i1 %again, label %first, label %loop
+loop:
+  %i = phi i32 [ 0, %first ], [ %next, %loop ]
+  %from = getelementptr i8, ptr %a, i32 %i
+  %beside = getelementptr i8, ptr %from, i32 4
+  %to = getelementptr i8, ptr %d, i32 %i
+  {body}
+  %next = add i32 %i, 128
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}}
+declare void @llvm.experimental.noalias.scope.decl(metadata) nounwind willreturn memory(inaccessiblemem: readwrite)
+declare void @llvm.prefetch.p0(ptr, i32, i32, i32) nounwind willreturn memory(argmem: readwrite)
+{}",
+        &text[text.find("attributes").unwrap()..]
+    )
+}
+
+#[test]
+fn an_invariant_vector_is_never_held_in_a_phi() {
+    let holds = |value: &str| {
+        let body = format!(
+            "%v = load <32 x i32>, ptr %from, align 128\n  store <32 x i32> {value}, ptr %to, align 1"
+        );
+        apply(&reckless(), &looping("ptr noalias %d, ptr %a", &body)).contains("%held")
+    };
+    assert_eq!(["%v", "%sum", "zeroinitializer"].map(holds), [true, false, false]);
+}
+
+#[test]
+fn scopes_declared_in_a_loop_do_not_hold_across_its_turns() {
+    let declaration = "call void @llvm.experimental.noalias.scope.decl(metadata !9)";
+    let run = |parameters: &str, first: &str| {
+        let body = format!(
+            "{first}
+  %v = load <32 x i32>, ptr %from, align 1, !tbaa !5
+  %w = load <32 x i32>, ptr %beside, align 1, !alias.scope !9
+  %x = add <32 x i32> %v, %w
+  store <32 x i32> %x, ptr %to, align 128, !tbaa !6, !noalias !9"
+        );
+        apply(&reckless(), &looping(parameters, &body)).contains("%last_sector")
+    };
+    assert!(run("ptr %d, ptr %a", ""));
+    assert!(!run("ptr %d, ptr %a", declaration));
+    assert!(run("ptr noalias %d, ptr %a", declaration));
+    assert!(run("ptr %d, ptr %a", "call void @llvm.prefetch.p0(ptr %a, i32 0, i32 3, i32 1)"));
+}
+
 /// Masked accesses as LLVM 15 to 21 write them.
 fn old_masked() -> String {
     format!(

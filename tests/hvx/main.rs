@@ -33,9 +33,13 @@ fn repriced(mut price: impl FnMut(&str) -> u32) -> Pass {
         .unwrap()
 }
 
-/// Takes every proposal that it can, however little sense that makes.
+/// Takes every proposal that it can, however little sense that makes, and prefers streams.
 fn reckless() -> Pass {
-    repriced(|name| if name.contains("unaligned") || name.contains("copy") { 1000 } else { 0 })
+    repriced(|name| match name {
+        _ if name.contains("unaligned") || name.contains("copy") => 1000,
+        "aligned" | "masked store" => 50,
+        _ => 0,
+    })
 }
 
 fn random_prices(seed: u64) -> Pass {
@@ -99,6 +103,9 @@ fn generated_kernels_keep_their_meaning() {
 #[test]
 fn every_rewrite_is_right_under_reckless_prices() {
     let (passes, mut firings) = ([reckless()], BTreeMap::new());
+    let mut phis = BTreeMap::from(
+        ["%last_sector", "%last_vector", "%held", "%opening_lanes"].map(|name| (name, 0)),
+    );
     check_all(seeds(800), |_, text| {
         let outcome = ENGINE
             .run(&passes, "kernel.ll", text)
@@ -107,8 +114,11 @@ fn every_rewrite_is_right_under_reckless_prices() {
             .firings
             .iter()
             .for_each(|(name, count)| *firings.entry(name.clone()).or_insert(0) += count);
+        phis.iter_mut()
+            .for_each(|(name, count)| *count += usize::from(outcome.text.contains(name)));
         outcome.text
     });
+    assert!(phis.values().all(|&kernels| kernels >= 20), "too few streams are taken: {phis:?}");
     // The readings of lib/arithmetic.dl are for patterns, and this pass has none.
     let is_reading =
         |name: &str| include_str!("../../rules/lib/arithmetic.dl").contains(&format!(" = {name}("));
