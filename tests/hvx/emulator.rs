@@ -1,7 +1,7 @@
 //! Compiles kernels with LLVM, and runs them under qemu-hexagon against guard pages.
 
-use std::fmt::Write;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use fastrand::Rng;
@@ -10,7 +10,7 @@ use crate::common::tool;
 use crate::interpreter;
 use crate::kernels::{Kernel, MAX_TURNS};
 
-const PAGE: i32 = 1 << 16;
+pub const PAGE: i32 = 1 << 16;
 const EDGE: i32 = 10 << 10;
 const TRIALS_PER_KERNEL: usize = 12;
 
@@ -49,7 +49,7 @@ fn expected(kernel: &Kernel, arguments: [i32; 4], at_top: bool) -> u32 {
 pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
     let folder = tempfile::tempdir().unwrap();
     let (folder, random) = (folder.path(), &mut Rng::with_seed(0));
-    let (mut declarations, mut trials, mut files) = (String::new(), Vec::new(), Vec::new());
+    let (mut functions, mut trials, mut files) = (Vec::new(), Vec::new(), Vec::new());
     let mut wanted = Vec::new();
     for (index, (kernel, after)) in kernels.iter().enumerate() {
         for (side, text) in [("before", &kernel.text), ("after", after)] {
@@ -59,7 +59,7 @@ pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
                 text.replace("@kernel", &format!("@{side}{index}")),
             )
             .unwrap();
-            writeln!(declarations, "kernel {side}{index};").unwrap();
+            functions.push(format!("{side}{index}"));
         }
         for trial in 0..TRIALS_PER_KERNEL {
             let (turns, at_top) = (random.i32(0..=MAX_TURNS), trial % 2 == 1);
@@ -71,13 +71,35 @@ pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
             ));
         }
     }
-    fs::write(
-        folder.join("trials.h"),
-        format!("{declarations}static const struct trial trials[] = {{{}}};", trials.join(",\n")),
-    )
-    .unwrap();
-    fs::write(folder.join("guarded.c"), include_str!("guarded.c")).unwrap();
+    let (checksums, ending) = execute(folder, &files, &functions, &trials, EDGE, "");
+    let is_right = |&(pair, &wanted): &(&[u32], &u32)| pair == [wanted, wanted];
+    let passed = checksums.chunks(2).zip(&wanted).take_while(is_right).count();
+    let Some(trial) = trials.get(passed) else { return Ok(()) };
+    let cause = match checksums.get(2 * passed) {
+        Some(&before) if before != wanted[passed] => {
+            "the source itself gives a wrong result".to_owned()
+        }
+        Some(_) => "a wrong result".to_owned(),
+        None => ending,
+    };
+    Err((passed / TRIALS_PER_KERNEL, format!("{cause} in {trial}")))
+}
 
+/// Builds `guarded.c` round the IR in `files` and runs it. Returns its checksums, and how it ended.
+pub fn execute(
+    folder: &Path,
+    files: &[String],
+    functions: &[String],
+    trials: &[String],
+    edge: i32,
+    qemu_flags: &str,
+) -> (Vec<u32>, String) {
+    let (functions, trials) = (functions.join(", "), trials.join(",\n"));
+    let header = format!(
+        "enum {{ EDGE = {edge} }};\nkernel {functions};\nstatic const struct trial trials[] = {{{trials}}};"
+    );
+    fs::write(folder.join("trials.h"), header).unwrap();
+    fs::write(folder.join("guarded.c"), include_str!("guarded.c")).unwrap();
     tool(folder, &format!("llvm-link-22 {} -o all.bc", files.join(" ")));
     tool(
         folder,
@@ -88,22 +110,8 @@ pub fn compare(kernels: &[(Kernel, String)]) -> Result<(), (usize, String)> {
         "clang-22 --target=hexagon -mv66 -O2 -G0 -ffreestanding -Wall -Werror -c guarded.c",
     );
     tool(folder, "ld.lld-22 -static guarded.o all.o -o program");
-    let run = Command::new("sh")
-        .args(["-c", "ulimit -c 0; exec qemu-hexagon ./program"])
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    let checksums: Vec<_> =
-        run.stdout.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
-    let is_right = |&(pair, &wanted): &(&[u32], &u32)| pair == [wanted, wanted];
-    let passed = checksums.chunks(2).zip(&wanted).take_while(is_right).count();
-    let Some(trial) = trials.get(passed) else { return Ok(()) };
-    let cause = match checksums.get(2 * passed) {
-        Some(&before) if before != wanted[passed] => {
-            "the source itself gives a wrong result".to_owned()
-        }
-        Some(_) => "a wrong result".to_owned(),
-        None => format!("{} {}", run.status, String::from_utf8_lossy(&run.stderr)),
-    };
-    Err((passed / TRIALS_PER_KERNEL, format!("{cause} in {trial}")))
+    let script = format!("ulimit -c 0; exec qemu-hexagon {qemu_flags} ./program");
+    let run = Command::new("sh").args(["-c", &script]).current_dir(folder).output().unwrap();
+    let checksums = run.stdout.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes));
+    (checksums.collect(), format!("{} {}", run.status, String::from_utf8_lossy(&run.stderr)))
 }

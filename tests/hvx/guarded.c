@@ -1,6 +1,6 @@
 // Runs kernels before and after the pass, between pages that fault, and writes a checksum of
 // memory after each.
-// Freestanding Hexagon Linux. `trials.h` is generated: it declares the kernels and lists the trials.
+// Freestanding Hexagon Linux. `trials.h` is generated: it gives EDGE, the kernels and the trials.
 
 typedef unsigned char byte;
 typedef void kernel(byte *d, byte *a, byte *b, int turns);
@@ -12,7 +12,7 @@ struct trial {
 
 #include "trials.h"
 
-enum { PAGE = 1 << 16, EDGE = 10 << 10, BUFFERS = 3 };
+enum { PAGE = 1 << 16, BUFFERS = 3 };
 enum { WRITE = 64, EXIT = 93, MMAP = 222, MPROTECT = 226 };
 
 void touch(byte *p) { *p += 77; }

@@ -8,6 +8,7 @@ mod common;
 mod emulator;
 mod interpreter;
 mod kernels;
+mod packets;
 
 use std::collections::BTreeMap;
 

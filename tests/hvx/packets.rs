@@ -1,0 +1,111 @@
+//! Counts the packets that everyday kernels execute with no pass, with LLVM's, and with ours.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use crate::common::{apply, tool};
+use crate::emulator::{PAGE, execute};
+use crate::shipped;
+
+const FILTERS: &str = include_str!("filters.c");
+const SIDES: [&str; 3] = ["none", "llvm", "ours"];
+/// The bytes that each call makes, and how far `d`, `a` and `b` lie into their sectors.
+const BYTES: i32 = 2048;
+const SKEWS: [[i32; 3]; 4] = [[0, 0, 0], [4, 64, 124], [64, 124, 4], [124, 4, 64]];
+
+fn compile(folder: &Path) {
+    fs::write(folder.join("filters.c"), FILTERS).unwrap();
+    for side in SIDES {
+        let flags =
+            "--target=hexagon -mv66 -mhvx -O2 -g -ffreestanding -fomit-frame-pointer -S -emit-llvm";
+        let source = tool(folder, &format!("clang-22 {flags} -DSIDE={side} filters.c -o -"));
+        fs::write(
+            folder.join(format!("{side}.ll")),
+            if side == "ours" { apply(&shipped(), &source) } else { source },
+        )
+        .unwrap();
+    }
+    tool(folder, "opt-22 -tbaa -scoped-noalias-aa -hexagon-vc -hvc-vi=0 -S llvm.ll -o llvm.ll");
+}
+
+/// For each function, its executed packets, plus one for the second access of each `vmemu`.
+fn count(folder: &Path) -> HashMap<String, usize> {
+    let listing = tool(folder, "llvm-objdump-22 -d --no-show-raw-insn --mattr=+hvxv66 program");
+    let (mut packets, mut function, mut start) = (HashMap::new(), "", 0);
+    for line in listing.lines() {
+        if let Some(heading) = line.strip_suffix(">:") {
+            function = heading.split_once('<').unwrap().1;
+        } else if let Some((Ok(address), text)) = line
+            .split_once(':')
+            .map(|(address, text)| (u32::from_str_radix(address.trim(), 16), text))
+        {
+            start = if text.contains('{') { address } else { start };
+            packets.entry(start).or_insert((function, 1)).1 += text.matches("vmemu(").count();
+        }
+    }
+    let trace = fs::read_to_string(folder.join("trace")).unwrap();
+    let executed =
+        trace.lines().filter_map(|line| u32::from_str_radix(line.split('/').nth(1)?, 16).ok());
+    executed
+        .map(|address| (packets[&address].0.to_owned(), packets[&address].1))
+        .into_grouping_map()
+        .sum()
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu-hexagon"]
+fn everyday_kernels_take_fewer_packets() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    compile(folder);
+    let names = FILTERS
+        .lines()
+        .filter_map(|line| line.strip_prefix("KERNEL(")?.split(',').next())
+        .collect_vec();
+    let functions = SIDES
+        .iter()
+        .cartesian_product(&names)
+        .map(|(side, name)| format!("{side}_{name}"))
+        .collect_vec();
+    let trials = |first: &str| {
+        let trial = |(name, [d, a, b]): (_, [i32; 3])| {
+            format!(
+                "{{{first}_{name}, ours_{name}, {{{}, {}, {}}}, {BYTES}, 0}}",
+                PAGE + d,
+                3 * PAGE + a,
+                5 * PAGE + b
+            )
+        };
+        names.iter().cartesian_product(SKEWS).map(trial).collect_vec()
+    };
+    let files = SIDES.map(|side| format!("{side}.ll"));
+    let (checksums, _) = execute(folder, &files, &functions, &trials("none"), 2 * BYTES, "");
+    assert!(
+        checksums.len() == 2 * trials("none").len()
+            && checksums.chunks(2).all(|pair| pair[0] == pair[1])
+    );
+
+    execute(
+        folder,
+        &files,
+        &functions,
+        &[trials("none"), trials("llvm")].concat(),
+        0,
+        "-singlestep -d exec,nochain -D trace",
+    );
+    let (counts, mut gains) = (count(folder), [1.0, 1.0]);
+    println!("| Kernel | No pass | LLVM | passlog |\n|---|--:|--:|--:|");
+    for name in &names {
+        let [none, llvm, twice] = SIDES.map(|side| counts[&format!("{side}_{name}")] / SKEWS.len());
+        let ours = twice / 2;
+        println!("| `{name}` | {none} | {llvm} | {ours} |");
+        assert!(ours <= none, "{name} got worse");
+        gains = [gains[0] * none as f64 / ours as f64, gains[1] * llvm as f64 / ours as f64];
+    }
+    let [over_none, over_llvm] = gains.map(|product| product.powf(1.0 / names.len() as f64));
+    println!("| Geometric mean, over passlog's | {over_none:.2} | {over_llvm:.2} | 1 |");
+    assert!(over_none > 1.25 && over_llvm > 1.25);
+}
