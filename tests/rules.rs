@@ -335,6 +335,20 @@ fn damaged_rule_files_never_panic() {
 }
 
 #[test]
+fn rules_just_within_the_limits_run() {
+    let chain: String =
+        (1..9000).map(|n| format!(".decl r{n}(i: value) r{n}(i) :- r{}(i).\n", n - 1)).collect();
+    let rules = format!(
+        r#"{chain} .decl r0(i: value) r0(i) :- opcode(i, "sdiv").
+        .term deep(v, n: number)
+        .rewrite end: deep(v, 0) => v.
+        .rewrite more: deep(v, n) => deep(v, n - 1) :- n > 0.
+        .rewrite r: i => deep(x, 990) :- r8999(i), operand(i, 0, x)."#
+    );
+    assert_eq!(rewritten(&rules, "%a = sdiv i32 %x, 1\nret i32 %a"), "ret i32 %x");
+}
+
+#[test]
 fn deep_or_long_rules_are_refused() {
     let bodies = [
         "(".repeat(100_000),

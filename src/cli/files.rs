@@ -27,7 +27,8 @@ pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
         _ if path == Path::new("-") => {
             io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
         }
-        Ok(old) if !old.is_file() => fs::write(path, text), // A device or a pipe cannot be renamed over.
+        // A device or a pipe cannot be renamed over.
+        Ok(old) if !old.is_file() => fs::write(path, text),
         Ok(old) => {
             path.canonicalize().and_then(|target| replace(&target, text, Some(old.permissions())))
         }

@@ -15,7 +15,8 @@ pub struct Arguments {
     /// LLVM IR as text, or - for standard input
     input: PathBuf,
     /// A shipped pass
-    #[arg(short, long, value_name = "NAME", value_parser = PossibleValuesParser::new(Pass::shipped_names()))]
+    #[arg(short, long, value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(Pass::shipped_names()))]
     pass: Vec<String>,
     /// A rule file of your own
     #[arg(long, value_name = "FILE")]

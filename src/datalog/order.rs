@@ -1,7 +1,7 @@
 //! Chooses the order in which a body's literals run.
 //!
-//! Tests run as soon as they can. The next atom is the first one written that shares a variable with
-//! those before it, so a cross product is a last resort. What only the head needs is computed last.
+//! Tests run as soon as they can. The next atom is the first one written that shares a variable
+//! with those before it, so a cross product is a last resort. What only the head needs comes last.
 
 use crate::lang::{Aggregate, Atom, Comparison, Fold, Literal, Program, Query, Var};
 

@@ -68,7 +68,10 @@ fn order_bodies(program: &Program) -> Vec<Ordered<'_>> {
         program.queries.iter().map(|query| ordered(None, query, None)).collect();
     for (head, relation) in program.relations.iter_enumerated() {
         for rule in &relation.rules {
-            let recurs = |&index: &usize| matches!(&rule.literals[index], Literal::Atom(atom) if program.relations[atom.relation].stratum == relation.stratum);
+            let recurs = |&index: &usize| match &rule.literals[index] {
+                Literal::Atom(atom) => program.relations[atom.relation].stratum == relation.stratum,
+                _ => false,
+            };
             let before = bodies.len();
             bodies.extend(
                 (0..rule.literals.len())

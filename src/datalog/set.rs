@@ -221,7 +221,7 @@ impl Bits {
         (block - self.first) as usize
     }
 
-    /// Grows to hold the blocks `low..=high`, unless `added` more elements would leave it too sparse.
+    /// Grows to hold the blocks `low..=high`, unless that is too sparse even for `added` more.
     #[inline]
     fn cover(&mut self, low: i32, high: i32, added: usize) -> bool {
         let end = self.first + self.blocks.len() as i32;

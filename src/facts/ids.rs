@@ -54,7 +54,7 @@ impl Points {
         !((self.first_node[function] + node.index()) as Word)
     }
 
-    /// The function that holds a point or a value. Rules can compute any word, so there may be none.
+    /// The function that holds a point or a value. A rule's number may be neither.
     pub fn function(&self, unit: &Unit, word: Word) -> Option<FunctionId> {
         match usize::try_from(word) {
             Ok(value) => (value < unit.values.len()).then(|| unit.function_of(value.into())),

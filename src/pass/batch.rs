@@ -78,7 +78,7 @@ impl Job<'_> {
         (tally.functions, tally.changed) = (definitions.len(), changed.changes.len());
         (tally.rows, tally.firings) =
             (rewriter.database.sizes().collect(), std::mem::take(&mut rewriter.firings.raw));
-        // Relations are computed when a rewrite first needs them, so their time is taken out of its.
+        // Relations are computed when rewriting first needs them, so their time comes out of it.
         let solving = rewriter.database.solving;
         drop(rewriter);
         clock.lap(&mut tally.times.rewrite);
@@ -181,7 +181,7 @@ impl Job<'_> {
         }
     }
 
-    /// Reads the new text, which checks its syntax, types and dominance. Returns what it must declare.
+    /// Reads the new text, which checks its syntax, types and dominance. Returns its new callees.
     fn verify(&self, changed: &Changed) -> Result<Vec<String>, Error> {
         let mut symbols = Symbols::default();
         match self.module.read(

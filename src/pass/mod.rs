@@ -26,7 +26,7 @@ use crate::symbols::Symbols;
 /// number of threads, and so neither does the output.
 const BATCH_BYTES: u32 = 128 << 10;
 /// Room for the deepest recursion that the stated limits allow.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 64 << 20;
 
 /// A compiled rule file, which can be run on any number of modules.
 pub struct Pass {

@@ -22,6 +22,7 @@ pub fn extract(selection: &mut Selection) -> Result<(), Refusal> {
         take(selection, index)?;
     }
     for cluster in clusters(selection).chunk_by(|a, b| a.cluster == b.cluster) {
+        selection.commit();
         let indices = || cluster.iter().map(|trial| trial.index);
         match cluster {
             [only] if only.gain <= 0 => {}

@@ -1,6 +1,6 @@
 //! Matches patterns in the e-graph, round after round, until nothing new turns up.
 //!
-//! egg's own patterns cannot bind an operation's words or see through routes, so the search is ours.
+//! egg's own patterns cannot bind an operation's words or follow routes, so the search is ours.
 
 use egg::Id;
 use rustc_hash::FxHashSet;

@@ -156,6 +156,11 @@ impl<'a> Selection<'a> {
         Mark(self.journal.len(), self.cost)
     }
 
+    /// Makes all that has been done final.
+    pub(super) fn commit(&mut self) {
+        self.journal.clear();
+    }
+
     pub(super) fn undo(&mut self, Mark(length, cost): Mark) {
         while self.journal.len() > length
             && let Some(undo) = self.journal.pop()
@@ -184,7 +189,7 @@ impl<'a> Selection<'a> {
         })
     }
 
-    /// Makes a move. If it clashes with an earlier one, or needs what is out of scope, nothing changes.
+    /// Makes a move. If it is refused, nothing changes.
     pub(super) fn make(&mut self, change: &Move) -> Result<(), Refusal> {
         let mark = self.mark();
         self.try_to_make(change).inspect_err(|_| self.undo(mark))

@@ -314,7 +314,7 @@ impl<'t> Module<'t> {
         Ok(())
     }
 
-    /// The first mistake of grammar in a body. Undefined names do not count: the scan stopped short.
+    /// The first mistake of grammar in a body. Undefined names may lie past where the scan stopped.
     fn first_fault_in_bodies(&self) -> Option<Fault> {
         self.definitions.iter().find_map(|definition| {
             let fault =

@@ -114,7 +114,8 @@ impl<'a> Spelling<'a> {
     }
 
     pub fn is_renumbered(&self, local: Local) -> bool {
-        matches!((self.label(local), self.numbers.get(self.slot(local))), (Label::Number(old), Some(&new)) if old != new)
+        let new = self.numbers.get(self.slot(local));
+        matches!((self.label(local), new), (Label::Number(old), Some(&new)) if old != new)
     }
 
     /// What a use of `value` has to say instead of its name.

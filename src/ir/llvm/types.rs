@@ -48,7 +48,7 @@ impl<'t> Reader<'_, 't> {
         Ok(ty)
     }
 
-    /// Types are a third of the text, and mostly the same few, so those are known by their spelling.
+    /// Types are a third of the text, and mostly the same few, so those are known on sight.
     fn type_with_suffixes(&mut self) -> Result<Type, Fault> {
         let start = self.cursor.span.start as usize;
         let spelling = self.short_spelling();
