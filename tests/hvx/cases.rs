@@ -177,6 +177,14 @@ fn an_invariant_vector_is_never_held_in_a_phi() {
 }
 
 #[test]
+fn a_loop_that_runs_downwards_streams_too() {
+    let body =
+        "%v = load <32 x i32>, ptr %from, align 1\n  store <32 x i32> %v, ptr %to, align 128";
+    let text = looping("ptr noalias %d, ptr %a", body).replace("%i, 128", "%i, -128");
+    assert!(apply(&reckless(), &text).contains("%last_sector"));
+}
+
+#[test]
 fn scopes_declared_in_a_loop_do_not_hold_across_its_turns() {
     let declaration = "call void @llvm.experimental.noalias.scope.decl(metadata !9)";
     let run = |parameters: &str, first: &str| {

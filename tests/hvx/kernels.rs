@@ -68,6 +68,8 @@ struct Writer {
     scoped: bool,
     /// Something is stored to a buffer that is also loaded.
     feeds_back: bool,
+    /// The buffers that the loop walks with two pointers, 8 bytes apart, rather than an index.
+    moving: [bool; 3],
     /// How much of each buffer has been loaded and stored, for accesses that go on from there.
     loaded: [i32; 3],
     stored: [i32; 3],
@@ -93,6 +95,7 @@ pub fn generate(seed: u64, vl: i32) -> Kernel {
         let stride = match random.u8(..10) {
             _ if shape == Shape::Straight => 0,
             0 => random.i32(-2..4) * vl,
+            2 => -steps * bytes,
             1 => steps * bytes + element * random.i32(1..9),
             _ => steps * bytes,
         };
@@ -129,6 +132,7 @@ pub fn generate(seed: u64, vl: i32) -> Kernel {
         masked,
         scoped,
         feeds_back: false,
+        moving: [false; 3],
         loaded: [0; 3],
         stored: [0; 3],
     };
@@ -138,8 +142,12 @@ pub fn generate(seed: u64, vl: i32) -> Kernel {
 impl Writer {
     fn function(mut self, shape: Shape, steps: i32) -> Kernel {
         let moving = [(); 3].map(|()| self.kernel.has_loop && self.random.bool());
+        self.moving = moving;
         let entry = if shape == Shape::Nested { "outer" } else { "entry" };
         self.line("entry:");
+        BUFFERS.iter().for_each(|name| {
+            self.line(&format!("  %{name}.8 = getelementptr i8, ptr %{name}, i32 8"))
+        });
         match shape {
             Shape::Straight => self.line("  %turn = and i32 %turns, 0"),
             Shape::Nested => self.line(
@@ -155,12 +163,16 @@ impl Writer {
             self.line(&format!(
                 "  %{name}.now = phi ptr [ %{name}, %{entry} ], [ %{name}.next, %latch ]"
             ));
+            self.line(&format!(
+                "  %{name}.twin = phi ptr [ %{name}.8, %{entry} ], [ %{name}.twin.next, %latch ]"
+            ));
         }
         for ((name, moves), Buffer { stride, .. }) in
             BUFFERS.iter().zip(moving).zip(self.kernel.buffers)
         {
             self.line(&if moves {
-                format!("  %{name}.next = getelementptr i8, ptr %{name}.now, i32 {stride}")
+                format!("  %{name}.next = getelementptr i8, ptr %{name}.now, i32 {stride}\n  \
+                     %{name}.twin.next = getelementptr i8, ptr %{name}.twin, i32 {stride}")
             } else if stride > 0 && stride % 3 == 0 {
                 format!("  %{name}.now = getelementptr [{stride} x i8], ptr %{name}, i32 %turn")
             } else {
@@ -182,7 +194,8 @@ impl Writer {
             // LLVM 22's software pipeliner loses some dependences through memory between turns,
             // whether or not any pass has run.
             let Buffer { low, high, stride, .. } = self.kernel.buffers[0];
-            let hint = if self.feeds_back || high - low > stride { ", !llvm.loop !5" } else { "" };
+            let hint =
+                if self.feeds_back || high - low > stride.abs() { ", !llvm.loop !5" } else { "" };
             self.line(&format!("  br i1 %more, label %loop, label %{after}{hint}"));
             if shape == Shape::Nested {
                 self.line("again:\n  %done = icmp sgt i32 %round, 0\n  br i1 %done, label %exit, label %outer");
@@ -308,7 +321,12 @@ impl Writer {
     fn pointer(&mut self, buffer: usize, offset: i32, bytes: i32) -> String {
         let extent = &mut self.kernel.buffers[buffer];
         (extent.low, extent.high) = (extent.low.min(offset), extent.high.max(offset + bytes));
-        self.define(&format!("getelementptr i8, ptr %{}.now, i32 {offset}", BUFFERS[buffer]))
+        let (from, offset) = if self.moving[buffer] && self.random.u8(..4) == 0 {
+            ("twin", offset - 8)
+        } else {
+            ("now", offset)
+        };
+        self.define(&format!("getelementptr i8, ptr %{}.{from}, i32 {offset}", BUFFERS[buffer]))
     }
 
     fn align(&self, buffer: usize, offset: i32) -> i32 {
