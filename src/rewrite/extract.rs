@@ -9,6 +9,7 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
+use super::choices::Move;
 use super::selection::{Cost, Refusal, Selection};
 
 /// The largest cluster whose subsets are all tried.
@@ -20,6 +21,10 @@ const SWEEPS: usize = 3;
 pub fn extract(selection: &mut Selection) -> Result<(), Refusal> {
     if let Some(index) = selection.choices.moves.iter().position(|change| change.is_required) {
         take(selection, index)?;
+    }
+    if let [Move { is_required: false, .. }] = selection.choices.moves[..] {
+        take_if_it_pays(selection, 0); // The commonest case needs no trial beforehand.
+        return Ok(());
     }
     for cluster in clusters(selection).chunk_by(|a, b| a.cluster == b.cluster) {
         selection.commit();
