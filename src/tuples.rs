@@ -2,7 +2,8 @@
 
 use hashbrown::HashTable;
 
-use crate::lang::Word;
+/// One column of one row: a number, or the id of a symbol, a record or a part of the IR.
+pub type Word = i32;
 
 pub struct Tuples {
     words: Vec<Word>,
@@ -13,7 +14,7 @@ pub struct Tuples {
 
 impl Default for Tuples {
     fn default() -> Self {
-        Self { words: Vec::new(), starts: vec![0], table: HashTable::new() }
+        Self::with_capacity(0)
     }
 }
 

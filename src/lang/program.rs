@@ -5,9 +5,7 @@ use index_vec::IndexVec;
 use super::loader::Sources;
 use crate::diagnostic::Span;
 use crate::symbols::{Symbol, Symbols};
-
-/// One column of one row: a number, or the id of a symbol, a record or a part of the IR.
-pub type Word = i32;
+pub use crate::tuples::Word;
 
 /// How many variables, constants and subexpressions one rule may have.
 pub const MAX_VARIABLES: usize = 1024;

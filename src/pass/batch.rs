@@ -181,7 +181,8 @@ impl Job<'_> {
         }
     }
 
-    /// Reads the new text, which checks its syntax, types and dominance. Returns its new callees.
+    /// Reads the new text, which checks its syntax, types and dominance. Returns the `declare`
+    /// lines that it needs.
     fn verify(&self, changed: &Changed) -> Result<Vec<String>, Error> {
         let mut symbols = Symbols::default();
         match self.module.read(

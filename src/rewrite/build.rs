@@ -176,7 +176,7 @@ impl<'r, 'a> Builder<'r, 'a> {
         self.check_type(frame.rewrite, left.ty, right.ty)?;
         match left.value {
             Some(value) if route == Route::Read => _ = self.readings.insert(value, to),
-            Some(_) if self.is_void(left.ty) => {
+            Some(_) if self.rewriter.is_void(left.ty) => {
                 return Err(self.fault(
                     frame.rewrite,
                     "rewrites an instruction that has no result; an `.edit` can replace it",
@@ -191,10 +191,6 @@ impl<'r, 'a> Builder<'r, 'a> {
         };
         self.graph.union(from, joined);
         Ok(true)
-    }
-
-    pub fn is_void(&self, ty: Type) -> bool {
-        &self.rewriter.database.symbols[ty] == "void"
     }
 
     pub fn is_replaceable(&self, value: ValueId) -> bool {

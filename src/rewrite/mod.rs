@@ -28,7 +28,7 @@ use self::selection::Refusal;
 use crate::datalog::Database;
 use crate::diagnostic::Fault;
 use crate::facts::Points;
-use crate::ir::{FunctionId, Patch, Unit, ValueId};
+use crate::ir::{FunctionId, Patch, Type, Unit, ValueId};
 use crate::lang::{Program, RewriteId, Word};
 use crate::symbols::Symbol;
 
@@ -111,6 +111,11 @@ impl<'a> Rewriter<'a> {
             Refusal::Replacement => unreachable!("an edit replaces nothing"),
         };
         Err(self.fault(function, rule, &deed))
+    }
+
+    /// By its spelling, since a rule can name a type that the reader never met.
+    fn is_void(&self, ty: Type) -> bool {
+        &self.database.symbols[ty] == "void"
     }
 
     fn fault(&self, function: FunctionId, rule: RewriteId, deed: &str) -> Fault {

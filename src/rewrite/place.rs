@@ -73,7 +73,7 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
             _ => unreachable!("a choice follows its instance's text"),
         };
         let name = rewriter.program.operations[instance.operation].name.as_str();
-        let stem = (&rewriter.database.symbols[instance.ty] != "void").then_some(name);
+        let stem = (!rewriter.is_void(instance.ty)).then_some(name);
         patch.added.push(NewInstruction { at: points[id].expect("it has a user"), stem, form });
     }
     patch.replaced = replaced.into_iter().map(|(value, by)| (value, operand(by))).collect();

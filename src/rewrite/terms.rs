@@ -70,7 +70,7 @@ impl Builder<'_, '_> {
                 Parameter::Term => {
                     children.push(as_class(word));
                     let ty = self.graph[as_class(word)].data.ty;
-                    if self.is_void(ty) {
+                    if self.rewriter.is_void(ty) {
                         return Err(self.fault(
                             rewrite,
                             &format!("gives `{}` an operand that has no result", operation.name),
