@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use index_vec::IndexVec;
+use itertools::Itertools;
 
 use super::machine::{Carried, Machine, Registers, Sink, Tables};
 use super::plan::{Plan, TableId};
 use super::schedule::{Rule, Schedule};
 use super::set::Set;
 use super::table::{Group, NONE, Table};
-use crate::lang::{Program, QueryId, RelationId, Word};
+use crate::lang::{Order, Program, QueryId, RelationId, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
 
@@ -29,6 +30,7 @@ pub struct Database<'a> {
     pub runaway: Option<RelationId>,
     /// The time spent filling relations, loading included.
     pub solving: Duration,
+    pub loading: Duration,
     program: &'a Program,
     schedule: &'a Schedule,
     facts: &'a mut dyn Facts,
@@ -86,6 +88,7 @@ impl<'a> Database<'a> {
             limit: usize::MAX,
             runaway: None,
             solving: Duration::ZERO,
+            loading: Duration::ZERO,
             program,
             schedule,
             facts,
@@ -184,12 +187,17 @@ impl<'a> Database<'a> {
         for &id in &self.program.strata[stratum] {
             let (relation, mut table) = (&self.program.relations[id], self.start(primary(id)));
             if relation.is_input {
+                let start = Instant::now();
                 self.facts.load(&relation.name, &mut table, &mut self.symbols);
+                self.loading += start.elapsed();
             }
             relation.facts.chunks(relation.arity).for_each(|row| table.insert(row));
             self.tables[primary(id)] = table;
         }
         let rules = &self.schedule.strata[stratum];
+        if let Some(order) = self.program.relations[self.program.strata[stratum][0]].order {
+            return self.step_through(&self.program.orders[order], &rules.base);
+        }
         rules.base.iter().for_each(|rule| self.run_once(rule));
         if !rules.recursive.is_empty() {
             self.saturate(&self.program.strata[stratum], &rules.recursive);
@@ -214,6 +222,38 @@ impl<'a> Database<'a> {
             }
         });
         self.tables[primary(*head)] = table;
+    }
+
+    /// Runs the rules for each key in turn. A relation's rows for a key are added all at once.
+    fn step_through(&mut self, order: &Order, rules: &[Rule]) {
+        self.fill(primary(order.keys));
+        let mut keys = Set::default();
+        self.tables[primary(order.keys)].for_all_rows(|row| _ = keys.insert(row[0]));
+        let layouts = &self.schedule.layouts;
+        let parts = |&id: &RelationId| {
+            let tables = layouts.indices().filter(|&table| layouts[table].relation == id);
+            (rules.iter().filter(|rule| rule.head == id).collect_vec(), tables.collect_vec())
+        };
+        let relations = order.relations.iter().map(parts).collect_vec();
+        let mut rows = Vec::new();
+        keys.for_each(|key| {
+            for (rules, tables) in &relations {
+                let layout = &layouts[tables[0]];
+                for Rule { plan, .. } in rules {
+                    if self.prepare(plan) {
+                        self.run(plan, &[key], &[], &mut |registers: &Registers, _, _: &Tables| {
+                            rows.extend(plan.outputs.iter().map(|&var| registers[var]));
+                        });
+                    }
+                }
+                for row in rows.chunks_mut(self.program.relations[layout.relation].arity) {
+                    row[layout.set_column..].rotate_right(1);
+                    let started = tables.iter().filter(|&&table| self.started[table]);
+                    started.for_each(|&table| self.tables[table].insert(row));
+                }
+                rows.clear();
+            }
+        });
     }
 
     /// Runs the recursive rules on each round's new rows, until there are none.

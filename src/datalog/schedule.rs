@@ -14,7 +14,7 @@ pub struct Schedule {
 
 #[derive(Default)]
 pub(super) struct Stratum {
-    /// The rules that read only earlier strata, and so run once.
+    /// The rules that read only earlier strata, and so run once; or all, if it is ordered.
     pub base: Vec<Rule>,
     /// Each other rule, once for each of its atoms that can have new rows.
     pub recursive: Vec<Rule>,
@@ -46,8 +46,8 @@ impl Schedule {
                 continue;
             };
             let set_column = layouts[head.index()].set_column;
-            let mut plan =
-                Planner::plan(&mut layouts, query, &order, delta, handed_on(query, set_column));
+            let carried = handed_on(query, set_column).filter(|_| query.inputs.is_empty());
+            let mut plan = Planner::plan(&mut layouts, query, &order, delta, carried);
             plan.outputs[set_column..].rotate_left(1);
             let stratum = &mut strata[program.relations[head].stratum];
             if delta { &mut stratum.recursive } else { &mut stratum.base }
@@ -69,6 +69,7 @@ fn order_bodies(program: &Program) -> Vec<Ordered<'_>> {
     for (head, relation) in program.relations.iter_enumerated() {
         for rule in &relation.rules {
             let recurs = |&index: &usize| match &rule.literals[index] {
+                _ if relation.order.is_some() => false,
                 Literal::Atom(atom) => program.relations[atom.relation].stratum == relation.stratum,
                 _ => false,
             };

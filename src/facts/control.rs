@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, row};
+use super::{Lowering, Points, row};
 use crate::datalog::Table;
 use crate::ir::{Function, Landing, NodeId};
 use crate::symbols::Symbols;
@@ -25,7 +25,7 @@ impl Lowering<'_> {
             "function" => functions.for_each(|(id, function)| row!(table, id, function.name)),
             "function_attribute" => {
                 for (id, function) in functions {
-                    for attribute in &function.attributes {
+                    for attribute in self.module.attributes(unit, function) {
                         row!(
                             table,
                             id,
@@ -38,9 +38,7 @@ impl Lowering<'_> {
             "target_feature" => {
                 let mut known = FxHashMap::default();
                 for (id, function) in functions {
-                    let list = function
-                        .attributes
-                        .iter()
+                    let list = self.module.attributes(unit, function).iter()
                         .rfind(|attribute| attribute.key == "target-features")
                         .map_or("", |list| list.value);
                     // Of `+a` and `-a`, the later one counts.
@@ -53,6 +51,20 @@ impl Lowering<'_> {
                         features().map(|feature| symbols.intern(feature)).collect_vec()
                     });
                     features.iter().for_each(|&feature| row!(table, id, feature));
+                }
+            }
+            "frozen" => {
+                for (id, function) in functions {
+                    function.frozen.iter().for_each(|reason| row!(table, id, symbols.intern(reason)));
+                }
+            }
+            "after" => {
+                for (block, function) in self.blocks() {
+                    for value in unit.blocks[block].instructions.iter() {
+                        if function.flow.after(unit, value).is_some() {
+                            row!(table, value, Points::after(unit.definer(value)));
+                        }
+                    }
                 }
             }
             "argument" => {

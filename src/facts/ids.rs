@@ -34,7 +34,8 @@ impl Id for u32 {
     }
 }
 
-/// A point is an instruction's id, for the place just before it, or a negative number for an edge.
+/// A point is an instruction's id, for the place just before it. The negative numbers are edges
+/// and places after instructions, by turns.
 pub struct Points {
     /// How many nodes the functions before each one have.
     first_node: IndexVec<FunctionId, usize>,
@@ -51,35 +52,55 @@ impl Points {
     }
 
     pub fn edge(&self, function: FunctionId, node: NodeId) -> Word {
-        !((self.first_node[function] + node.index()) as Word)
+        !(2 * (self.first_node[function] + node.index()) as Word)
+    }
+
+    pub fn after(instruction: ValueId) -> Word {
+        !(2 * instruction.word() + 1)
     }
 
     /// The function that holds a point or a value. A rule's number may be neither.
     pub fn function(&self, unit: &Unit, word: Word) -> Option<FunctionId> {
-        match usize::try_from(word) {
-            Ok(value) => (value < unit.values.len()).then(|| unit.function_of(value.into())),
-            Err(_) => self
-                .first_node
-                .raw
-                .partition_point(|&first| first <= !word as usize)
-                .checked_sub(1)
-                .map(FunctionId::new),
+        match Place::new(word) {
+            Place::Before(value) | Place::After(value) => {
+                (value < unit.values.len()).then(|| unit.function_of(value))
+            }
+            Place::Edge(node) => {
+                let started = self.first_node.raw.partition_point(|&first| first <= node);
+                started.checked_sub(1).map(FunctionId::new)
+            }
         }
     }
 
     pub fn point(&self, unit: &Unit, function: FunctionId, word: Word) -> Option<Point> {
         let (values, flow) = (unit.functions[function].values, &unit.functions[function].flow);
-        let point = match usize::try_from(word) {
-            Ok(value) => {
-                flow.before(unit, Some(value.into()).filter(|&value| values.contains(value))?)?
-            }
-            Err(_) => {
-                let node = NodeId::new((!word as usize).checked_sub(self.first_node[function])?);
+        let point = match Place::new(word) {
+            Place::Before(value) | Place::After(value) if !values.contains(value) => return None,
+            Place::Before(value) => flow.before(unit, value)?,
+            Place::After(value) => flow.after(unit, value)?,
+            Place::Edge(node) => {
+                let node = NodeId::new(node.checked_sub(self.first_node[function])?);
                 flow.edge(node)
                     .filter(|edge| edge.landing != Landing::Nowhere)
                     .map(|_| Point::top(node))?
             }
         };
         flow.is_reachable(point.node).then_some(point)
+    }
+}
+
+enum Place {
+    Before(ValueId),
+    After(ValueId),
+    Edge(usize),
+}
+
+impl Place {
+    fn new(word: Word) -> Self {
+        match (word, !word as usize / 2) {
+            (0.., _) => Place::Before(ValueId::new(word as usize)),
+            (_, node) if !word % 2 == 0 => Place::Edge(node),
+            (_, value) => Place::After(ValueId::new(value)),
+        }
     }
 }

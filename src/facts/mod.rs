@@ -2,16 +2,14 @@
 
 mod control;
 mod ids;
+mod machine;
 mod types;
 mod values;
-
-use std::time::{Duration, Instant};
 
 pub use ids::{Id, Points};
 
 use crate::datalog::{Facts, Table};
-use crate::ir::llvm::Module;
-use crate::ir::{BlockId, DataLayout, Function, Unit, ValueId};
+use crate::ir::{BlockId, DataLayout, Function, Kind, Module, Unit, Value, ValueId};
 use crate::symbols::Symbols;
 
 /// The declarations of the relations, in the rule language.
@@ -20,9 +18,9 @@ pub const SCHEMA: &str = include_str!("schema.dl");
 pub struct Lowering<'a> {
     module: &'a Module<'a>,
     unit: &'a Unit<'a>,
+    /// For a module that states none.
     layout: &'a DataLayout,
     points: &'a Points,
-    pub elapsed: Duration,
 }
 
 /// Adds a row whose columns are ids, symbols or numbers.
@@ -31,7 +29,17 @@ macro_rules! row {
         $table.insert(&[$($crate::facts::Id::word($column)),+])
     };
 }
-use row;
+
+/// Adds a row for each detail that matches, with its value in the first column.
+macro_rules! rows {
+    ($lowering:expr, $table:expr, $detail:pat $(if $guard:expr)? => $($column:expr),*) => {
+        $lowering.for_each_detail(|id, detail| match detail {
+            $detail $(if $guard)? => row!($table, id $(, $column)*),
+            _ => {}
+        })
+    };
+}
+use {row, rows};
 
 impl<'a> Lowering<'a> {
     pub fn new(
@@ -40,7 +48,7 @@ impl<'a> Lowering<'a> {
         layout: &'a DataLayout,
         points: &'a Points,
     ) -> Self {
-        Self { module, unit, layout, points, elapsed: Duration::ZERO }
+        Self { module, unit, layout, points }
     }
 
     /// Unreachable code need not be in SSA form, so rules never see it.
@@ -52,12 +60,20 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    fn layout(&self) -> &DataLayout {
+        self.module.layout().unwrap_or(self.layout)
+    }
+
     fn for_each_value(&self, mut visit: impl FnMut(ValueId)) {
         for function in &self.unit.functions {
             for value in function.values.iter() {
-                if self.unit.values[value]
-                    .block
-                    .is_none_or(|block| function.flow.is_reachable(function.flow.node(block)))
+                let is_seen = |block| {
+                    // What falls through has a terminator without text, and other blocks may too.
+                    let Value { opcode, kind, .. } = self.unit.values[value];
+                    function.flow.is_reachable(function.flow.node(block))
+                        && (opcode.is_some() || kind == Kind::Result || self.unit.terminator(block) == value)
+                };
+                if self.unit.values[value].block.is_none_or(is_seen)
                 {
                     visit(value);
                 }
@@ -68,11 +84,10 @@ impl<'a> Lowering<'a> {
 
 impl Facts for Lowering<'_> {
     fn load(&mut self, relation: &str, table: &mut Table, symbols: &mut Symbols) {
-        let start = Instant::now();
         let known = self.lower_control(relation, table, symbols)
             || self.lower_values(relation, table, symbols)
+            || self.lower_machine(relation, table, symbols)
             || self.lower_types(relation, table, symbols);
         assert!(known, "the schema declares `{relation}`, and nothing lowers it");
-        self.elapsed += start.elapsed();
     }
 }

@@ -23,7 +23,7 @@ impl Lowering<'_> {
         symbols: &mut Symbols,
     ) -> bool {
         let types = &self.unit.types;
-        let mut sizes = Sizes::new(self.layout, types);
+        let mut sizes = Sizes::new(self.layout(), types);
         match relation {
             "size" | "integer_type" | "vector_type" => {
                 for (ty, shape) in types.iter() {
@@ -45,7 +45,7 @@ impl Lowering<'_> {
                     }
                 }
             }
-            "index_type" => row!(table, symbols.intern(&format!("i{}", self.layout.index_bits(0)))),
+            "index_type" => row!(table, symbols.intern(&format!("i{}", self.layout().index_bits(0)))),
             "gep" | "gep_index" => self.for_each_value(|gep| match self.steps(gep, &mut sizes) {
                 Some(steps) if relation == "gep" => {
                     row!(table, gep, self.unit.operands(gep)[0], steps.offset, steps.indices.len())
@@ -92,6 +92,6 @@ impl Lowering<'_> {
             steps.offset = steps.offset.checked_add(bytes)?;
         }
         // In a narrower address space the sum wraps sooner than a rule's numbers do.
-        (self.layout.index_bits(space) >= 32).then_some(steps)
+        (self.layout().index_bits(space) >= 32).then_some(steps)
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Lowering, row};
+use super::{Lowering, row, rows};
 use crate::datalog::Table;
 use crate::ir::{Detail, Effects, Kind, ValueId};
 use crate::lang::Word;
@@ -42,18 +42,21 @@ impl Lowering<'_> {
                     .enumerate()
                     .for_each(|(index, &operand)| row!(table, id, index, operand));
             }),
-            "incoming" => {
+            "incoming" | "phi_input" => {
                 for (block, function) in self.blocks() {
                     for phi in unit.blocks[block]
                         .instructions
                         .iter()
                         .take_while(|&id| values[id].kind == Kind::Phi)
                     {
-                        let inputs = unit.labels(phi).iter().zip(unit.operands(phi));
-                        let live = inputs.filter(|&(&from, _)| {
+                        let inputs = unit.labels(phi).iter().zip(unit.operands(phi)).enumerate();
+                        let live = inputs.filter(|&(_, (&from, _))| {
                             function.flow.is_reachable(function.flow.node(from))
                         });
-                        live.for_each(|(&from, &value)| row!(table, phi, from, value));
+                        live.for_each(|(index, (&from, &value))| match relation {
+"incoming" => row!(table, phi, from, value),
+_ => row!(table, phi, index, from),
+});
                     }
                 }
             }
@@ -64,13 +67,18 @@ impl Lowering<'_> {
                     row!(table, id, symbols.intern(value.span.of(unit.text)));
                 }
             }
+            "result" => self.for_each_value(|id| {
+                if values[id].opcode.is_some() {
+                    unit.results(id).iter().enumerate().for_each(|(index, result)| row!(table, id, index, result));
+                }
+            }),
             "node_operand" => self.lower_nodes(table, symbols),
             _ => return self.lower_details(relation, table, symbols),
         }
         true
     }
 
-    fn for_each_detail(&self, mut visit: impl FnMut(ValueId, Detail)) {
+    pub(super) fn for_each_detail(&self, mut visit: impl FnMut(ValueId, Detail)) {
         self.for_each_value(|id| {
             self.unit.details(id).iter().for_each(|&detail| visit(id, detail))
         });
@@ -78,27 +86,19 @@ impl Lowering<'_> {
 
     fn lower_details(&self, relation: &str, table: &mut Table, symbols: &mut Symbols) -> bool {
         let text = self.unit.text;
-        macro_rules! rows {
-            ($detail:pat $(if $guard:expr)? => $($column:expr),+) => {
-                self.for_each_detail(|id, detail| match detail {
-                    $detail $(if $guard)? => row!(table, id, $($column),+),
-                    _ => {}
-                })
-            };
-        }
         match relation {
-            "flag" => rows!(Detail::Flag(word) => word),
-            "align" => rows!(Detail::Align(bytes) => bytes.min(1 << 30)),
+            "flag" => rows!(self, table, Detail::Flag(word) => word),
+            "align" => rows!(self, table, Detail::Align(bytes) => bytes.min(1 << 30)),
             "int" => {
-                rows!(Detail::Integer(number) if Word::try_from(number).is_ok() => number as Word)
+                rows!(self, table, Detail::Integer(number) if Word::try_from(number).is_ok() => number as Word)
             }
-            "variable" => rows!(Detail::Global { name, variable: true } => name),
-            "callee" => rows!(Detail::Callee(name) => name),
-            "intrinsic" => rows!(Detail::Callee(name) if symbols[name].starts_with("llvm.") => {
+            "variable" => rows!(self, table, Detail::Global { name, variable: true } => name),
+            "callee" => rows!(self, table, Detail::Callee(name) => name),
+            "intrinsic" => rows!(self, table, Detail::Callee(name) if symbols[name].starts_with("llvm.") => {
                 let stem = without_type_suffixes(&symbols[name]).to_owned();
                 symbols.intern(&stem)
             }),
-            "metadata" => rows!(Detail::Metadata { kind, node } if kind.of(text) != "dbg" => {
+            "metadata" => rows!(self, table, Detail::Metadata { kind, node } if kind.of(text) != "dbg" => {
                 symbols.intern(kind.of(text))
             }, symbols.intern(node.of(text))),
             _ => return false,

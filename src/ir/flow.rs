@@ -11,11 +11,12 @@ use super::{BlockId, Kind, Run, Unit, ValueId};
 
 id!(NodeId);
 
-/// A place where code can go: just before the instruction `slot` of a block, or on an edge.
+/// A place where code can go: just before or after an instruction, or on an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Point {
     pub node: NodeId,
-    /// Zero on an edge, and for the very top of a block.
+    /// Twice the instruction's id, and one more for after it. Zero on an edge, and for the very top
+    /// of a block.
     pub slot: u32,
 }
 
@@ -24,6 +25,19 @@ impl Point {
 
     pub fn top(node: NodeId) -> Self {
         Self { node, slot: 0 }
+    }
+
+    pub fn before(node: NodeId, instruction: ValueId) -> Self {
+        Self { node, slot: 2 * instruction.raw() }
+    }
+
+    pub fn after(node: NodeId, instruction: ValueId) -> Self {
+        Self { node, slot: 2 * instruction.raw() + 1 }
+    }
+
+    /// The instruction that runs next, for a point in `block`.
+    pub fn next(self, unit: &Unit, block: BlockId) -> ValueId {
+        unit.blocks[block].instructions.first().max(ValueId::from_raw(self.slot.div_ceil(2)))
     }
 }
 
@@ -69,10 +83,11 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn new(unit: &Unit, blocks: Run<BlockId>) -> Self {
+    /// `critical` is the landing of an edge that only a new block could serve.
+    pub fn new(unit: &Unit, blocks: Run<BlockId>, critical: Landing) -> Self {
         let nodes = IndexVec::from_vec(vec![Node::default(); blocks.count()]);
         let mut flow = Self { blocks, nodes, edges: Vec::new() };
-        flow.link(unit);
+        flow.link(unit, critical);
         if flow.edges.is_empty() {
             flow.nodes[0] = Node { rank: Some(0), leave: 1, ..Node::default() };
         } else {
@@ -125,28 +140,38 @@ impl Flow {
         if a.node == b.node { a.slot <= b.slot } else { self.dominates(a.node, b.node) }
     }
 
-    pub fn before(&self, unit: &Unit, instruction: ValueId) -> Option<Point> {
-        Some(Point { node: self.node(unit.values[instruction].block?), slot: instruction.raw() })
+    pub fn before(&self, unit: &Unit, value: ValueId) -> Option<Point> {
+        let instruction = unit.definer(value);
+        let block = unit.values[instruction].block?;
+        (instruction <= unit.terminator(block))
+            .then(|| Point::before(self.node(block), instruction))
+    }
+
+    pub fn after(&self, unit: &Unit, value: ValueId) -> Option<Point> {
+        let instruction = unit.definer(value);
+        let block = unit.values[instruction].block?;
+        (instruction < unit.terminator(block)).then(|| Point::after(self.node(block), instruction))
     }
 
     /// The last point of `node`.
     pub fn end(&self, unit: &Unit, node: NodeId) -> Point {
-        Point { node, slot: self.block(node).map_or(0, |block| unit.terminator(block).raw()) }
+        self.block(node).map_or(Point::top(node), |b| Point::before(node, unit.terminator(b)))
     }
 
     /// The first point at which `value` can be used.
     pub fn defined(&self, unit: &Unit, value: ValueId) -> Point {
+        let value = unit.definer(unit.whole(value));
         let Some(block) = unit.values[value].block else { return Point::ENTRY };
         // The result of an `invoke` exists only once it has returned.
         let returns =
             unit.labels(value).first().filter(|_| unit.values[value].kind == Kind::Invoke);
         match returns.and_then(|&to| self.edge_between(block, to)) {
             Some(edge) => Point::top(edge),
-            None => Point { node: self.node(block), slot: value.raw() + 1 },
+            None => Point::after(self.node(block), value),
         }
     }
 
-    fn link(&mut self, unit: &Unit) {
+    fn link(&mut self, unit: &Unit, critical: Landing) {
         for from in self.blocks.iter() {
             let first = self.nodes.len() as u32;
             for &to in unit.labels(unit.terminator(from)) {
@@ -173,7 +198,7 @@ impl Flow {
             } else if self.nodes[self.blocks.offset(edge.to)].incoming.len() == 1 {
                 Landing::StartOfTarget
             } else if branches && edge.times == 1 {
-                Landing::NewBlock
+                critical
             } else {
                 Landing::Nowhere
             };

@@ -1,4 +1,4 @@
-//! One SSA form, with a reader and a writer for LLVM's text. Nothing here knows of rules.
+//! One SSA form, with a reader and a writer each for LLVM IR and MIR. Nothing here knows of rules.
 //!
 //! The form is a read-only view of the text: every part keeps its span. A change is a [`Patch`],
 //! which the writer splices into the text, and the result is read afresh.
@@ -6,8 +6,11 @@
 mod dominators;
 mod flow;
 mod layout;
-pub mod llvm;
+mod llvm;
+mod mir;
+mod module;
 mod patch;
+mod splice;
 mod types;
 mod verify;
 
@@ -17,7 +20,10 @@ use index_vec::IndexVec;
 
 pub use flow::{Flow, Landing, NodeId, Point};
 pub use layout::{DataLayout, Sizes};
+pub use mir::{Access, physical_registers};
+pub use module::{Definition, Module};
 pub use patch::{Form, NewId, NewInstruction, Operand, Patch, Piece};
+pub use splice::line_ending;
 pub use types::{Shape, Type, Types};
 
 use crate::diagnostic::Span;
@@ -100,8 +106,30 @@ impl Unit<'_> {
         &self.details[self.values[value].details.range()]
     }
 
+    /// The first, where MIR has several.
     pub fn terminator(&self, block: BlockId) -> ValueId {
-        self.blocks[block].instructions.last()
+        self.blocks[block].terminator
+    }
+
+    /// The registers that an instruction defines, in the order of the text.
+    pub fn results(&self, instruction: ValueId) -> Run<ValueId> {
+        let is_result = |value: &&Value| value.kind == Kind::Result;
+        let next = instruction.index() + 1;
+        match self.values.raw[next..].iter().take_while(is_result).count() {
+            0 if matches!(self.values[instruction].name, Label::None) => Run::new(next, next),
+            0 => Run::new(next - 1, next),
+            several => Run::new(next, next + several),
+        }
+    }
+
+    /// The instruction of one of several results; any other value itself.
+    pub fn definer(&self, value: ValueId) -> ValueId {
+        if self.values[value].kind == Kind::Result { self.operands(value)[0] } else { value }
+    }
+
+    /// The value that an operand reads: itself, or the register that it is a part of.
+    pub fn whole(&self, operand: ValueId) -> ValueId {
+        if self.values[operand].kind == Kind::Part { self.operands(operand)[0] } else { operand }
     }
 
     pub fn function_of(&self, value: ValueId) -> FunctionId {
@@ -110,16 +138,15 @@ impl Unit<'_> {
 
     /// The first instruction of `block` before which ordinary code may go.
     pub fn first_slot(&self, block: BlockId) -> ValueId {
-        let leads = |&value: &ValueId| matches!(self.values[value].kind, Kind::Phi | Kind::Pad);
         let mut instructions = self.blocks[block].instructions.iter();
-        instructions.find(|value| !leads(value)).expect("a block ends in a terminator")
+        instructions.find(|&value| !self.values[value].kind.leads()).expect("a block ends in a terminator")
     }
 }
 
 pub struct Function<'t> {
     pub name: Symbol,
     pub span: Span,
-    pub attributes: Vec<Attribute<'t>>,
+    attributes: Vec<Attribute<'t>>,
     /// The arguments, then the instructions in the order of the text, then the constants.
     pub values: Run<ValueId>,
     pub arguments: Run<ValueId>,
@@ -127,7 +154,10 @@ pub struct Function<'t> {
     pub flow: Flow,
     /// Why the function cannot safely be changed.
     pub frozen: Option<&'static str>,
+    /// For MIR that no pass can take, what shows that it is from the wrong stage.
+    pub wrong_stage: Option<(Span, &'static str)>,
     mentions: Run,
+    frame: Option<Box<mir::Frame>>,
 }
 
 /// `nounwind`, `align 4`, `memory(none)` or `"key"="value"`, without quotes or brackets.
@@ -139,6 +169,7 @@ pub struct Attribute<'t> {
 
 pub struct Block {
     pub instructions: Run<ValueId>,
+    terminator: ValueId,
     name: Label,
     /// Where the first instruction or debug record starts.
     body: u32,
@@ -158,10 +189,32 @@ pub struct Value {
     details: Run,
 }
 
+impl Value {
+    fn new(kind: Kind, ty: Type, span: Span) -> Self {
+        let none = Run::new(0, 0);
+        Self {
+            kind,
+            effects: Effects::default(),
+            ty,
+            opcode: None,
+            block: None,
+            span,
+            name: Label::None,
+            operands: none,
+            labels: none,
+            details: none,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Argument,
     Constant,
+    /// An operand that reads a sub-register of its own operand.
+    Part,
+    /// One of several results. It follows its instruction, which is its operand.
+    Result,
     Phi,
     /// Starts an exception handler, and so must stay first after the PHIs.
     Pad,
@@ -175,6 +228,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it must come before any ordinary code of its block.
+    pub fn leads(self) -> bool {
+        matches!(self, Kind::Phi | Kind::Pad)
+    }
+
     pub fn is_terminator(self) -> bool {
         matches!(self, Kind::Branch | Kind::Invoke | Kind::Exit)
     }
@@ -204,6 +262,8 @@ pub enum Detail {
     /// The type that a `getelementptr` steps through.
     Stepped(Type),
     Callee(Symbol),
+    /// The callee is a local value.
+    Indirect,
     /// The function type that a call spells out, as a variadic one must.
     Signature(Type),
     /// A constant that names a global; `variable` is false for functions and aliases.
@@ -216,6 +276,21 @@ pub enum Detail {
         kind: Span,
         node: Span,
     },
+    /// The index of a [`Kind::Part`].
+    Subregister(Symbol),
+    /// A physical register, with its `$`.
+    Reads(Symbol),
+    Writes(Symbol),
+    /// The register mask of a call.
+    Mask(Symbol),
+    /// On a terminator, a physical register that a successor reads; `None` may be any.
+    LiveOut(Option<Symbol>),
+    /// The memory operands, from their ` :: `.
+    Memory(Span),
+    /// The node after `debug-location`.
+    Location(Span),
+    /// A constant that names a stack object of type `spill-slot`.
+    SpillSlot,
 }
 
 /// How the text refers to a value or block.

@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::{NodeId, Point, Type, ValueId};
+use super::{Access, Flow, Landing, NodeId, Point, Type, Unit, ValueId};
 use crate::symbols::Symbol;
 
 id!(NewId);
@@ -14,6 +14,8 @@ pub struct Patch<'a> {
     pub removed: Vec<ValueId>,
     /// Values whose uses now read something else, which is never itself replaced.
     pub replaced: Vec<(ValueId, Operand<'a>)>,
+    /// Single operands that now read something else: the user, the index and the new operand.
+    pub rewired: Vec<(ValueId, usize, Operand<'a>)>,
     /// Metadata to attach: the instruction, the kind and the node.
     pub annotated: Vec<(ValueId, Symbol, Symbol)>,
 }
@@ -23,6 +25,7 @@ impl Patch<'_> {
         self.added.is_empty()
             && self.removed.is_empty()
             && self.replaced.is_empty()
+            && self.rewired.is_empty()
             && self.annotated.is_empty()
     }
 }
@@ -31,19 +34,62 @@ pub struct NewInstruction<'a> {
     pub at: Point,
     /// The stem of the result's name; `None` if there is no result.
     pub stem: Option<&'a str>,
+    pub ty: Type,
     pub form: Form<'a>,
+}
+
+/// Where new code goes, relative to an instruction; in the order of the output.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Phi,
+    EdgeIn,
+    /// With the slot of the point.
+    Before(u32),
+    EdgeOut,
+    /// In a block of its own after this terminator.
+    Split(NodeId),
+}
+
+impl NewInstruction<'_> {
+    pub(super) fn site(&self, unit: &Unit, flow: &Flow) -> (ValueId, Side) {
+        match (flow.block(self.at.node), flow.edge(self.at.node)) {
+            (Some(block), _) if matches!(self.form, Form::Phi(_)) => {
+                (unit.blocks[block].instructions.first(), Side::Phi)
+            }
+            (Some(block), _) => {
+                let next = self.at.next(unit, block);
+                let is_early = unit.values[next].kind.leads();
+                (if is_early { unit.first_slot(block) } else { next }, Side::Before(self.at.slot))
+            }
+            (_, Some(edge)) if edge.landing == Landing::EndOfSource => {
+                (unit.terminator(edge.from), Side::EdgeOut)
+            }
+            (_, Some(edge)) if edge.landing == Landing::StartOfTarget => {
+                (unit.first_slot(edge.to), Side::EdgeIn)
+            }
+            (_, Some(edge)) if edge.landing == Landing::NewBlock => {
+                (unit.terminator(edge.from), Side::Split(self.at.node))
+            }
+            _ => unreachable!("nothing is placed on an edge that cannot be split"),
+        }
+    }
 }
 
 pub enum Form<'a> {
     Text {
         pieces: &'a [Piece],
         operands: Vec<Operand<'a>>,
+        registers: &'a [(Option<Symbol>, Access)],
     },
     /// With an input for each reachable edge into the block, in their order.
-    Phi {
-        ty: Type,
-        inputs: Vec<(NodeId, Operand<'a>)>,
-    },
+    Phi(Vec<(NodeId, Operand<'a>)>),
+    /// The forms from here on are names in MIR, and no instructions. This is a virtual register
+    /// that other instructions assign to.
+    Register,
+    /// A stack object with these fields.
+    Stack(&'a str),
+    /// One of an instruction's several results.
+    Result(NewId, usize),
 }
 
 #[derive(Clone, Debug)]

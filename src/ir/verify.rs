@@ -20,7 +20,7 @@ pub fn verify(unit: &Unit, function: &Function) -> Result<(), Fault> {
             let operands = unit.operands(instruction);
             if unit.values[instruction].kind != Kind::Phi {
                 past_phis = true;
-                let at = Point { node: flow.node(block), slot: instruction.raw() };
+                let at = Point::before(flow.node(block), instruction);
                 operands
                     .iter()
                     .try_for_each(|&used| check_use(unit, function, instruction, used, at))?;
@@ -31,7 +31,9 @@ pub fn verify(unit: &Unit, function: &Function) -> Result<(), Fault> {
             }
             let sources =
                 flow.incoming(block).flat_map(|(_, edge)| repeat_n(edge.from, edge.times as usize));
-            if !unit.labels(instruction).iter().copied().sorted_unstable().eq(sources) {
+            let labels = unit.labels(instruction).iter().copied().sorted_unstable();
+            // MIR has each edge once, but may list its input several times.
+            if !labels.dedup_by(|a, b| a == b && function.frame.is_some()).eq(sources) {
                 return fault("a PHI needs one input for each edge into its block");
             }
             for (&used, &from) in operands.iter().zip(unit.labels(instruction)) {
@@ -55,6 +57,7 @@ fn check_use(
     if function.flow.precedes(function.flow.defined(unit, used), at) {
         return Ok(());
     }
+    let used = unit.whole(used);
     let name = match unit.values[used].name {
         Label::Number(number) => number.to_string(),
         Label::Text(span) => span.of(unit.text).to_owned(),

@@ -8,7 +8,9 @@ pub type Name = Span;
 pub enum Item {
     Include(Text),
     Layout(Text),
-    Stage(Name),
+    ReadsMir(Text),
+    Stage { name: Name, repeats: bool },
+    Ordered { relations: Vec<Name>, keys: Name },
     Subtype { name: Name, parent: Name },
     Variants { name: Name, constructors: Vec<Signature> },
     Relation(Signature),
@@ -45,6 +47,9 @@ pub enum Form {
     Instruction(Text),
     Constant(Text),
     Phi(Expr),
+    Register,
+    Stack(Text),
+    Result(Expr),
 }
 
 /// `name:` or `name in proposal:`.

@@ -1,6 +1,8 @@
 //! From items to a [`Program`], with a fault for every item that is wrong.
 
-use super::ast::{self, Call, Item};
+use itertools::Itertools;
+
+use super::ast::{self, Call, Item, Name};
 use super::body::Body;
 use super::declarations::Declarations;
 use super::loader::Sources;
@@ -12,18 +14,22 @@ use crate::diagnostic::Fault;
 pub struct Checker<'a, 't> {
     pub declared: &'a Declarations<'t>,
     pub program: Program,
+    /// Where the prelude ends.
+    prelude: u32,
 }
 
 pub fn check(items: &[Item], sources: &Sources) -> Result<Program, Vec<Fault>> {
     let mut program = Program::default();
     let declared = Declarations::collect(items, sources, &mut program)?;
-    let mut checker = Checker { declared: &declared, program };
-    // Rewrites are checked against the forms of operations, so those come first.
-    let (operations, rest): (Vec<_>, Vec<_>) =
-        items.iter().partition(|item| matches!(item, Item::Operation(_)));
-    let mut faults: Vec<_> =
-        operations.into_iter().filter_map(|item| checker.item(item).err()).collect();
-    faults.extend(rest.into_iter().filter_map(|item| checker.item(item).err()));
+    let mut checker = Checker { declared: &declared, program, prelude: sources.prelude };
+    // Each item is checked against those of the kinds before it.
+    let turn = |item: &&Item| match item {
+        Item::ReadsMir(_) | Item::Ordered { .. } => 0,
+        Item::Operation(_) => 1,
+        _ => 2,
+    };
+    let items = items.iter().sorted_by_key(turn);
+    let mut faults: Vec<_> = items.filter_map(|item| checker.item(item).err()).collect();
     let mut program = checker.program;
     faults.extend(stratify(&mut program));
     if faults.is_empty() { Ok(program) } else { Err(faults) }
@@ -37,7 +43,14 @@ impl Checker<'_, '_> {
             Item::Read { value, node, guard } => self.reading(*value, node, guard)?,
             Item::Rewrite(rewrite) => self.rewrite(rewrite)?,
             Item::Edit { label, actions, guard } => self.edit(label, actions, guard)?,
-            Item::Stage(name) => self.program.stages.push(name.of(self.declared.text).to_owned()),
+            &Item::Stage { name: span, repeats } => {
+                let name = span.of(self.declared.text).to_owned();
+                self.program.stages.push(Stage { name, span, repeats });
+            }
+            Item::Ordered { relations, keys } => self.order(relations, *keys)?,
+            Item::ReadsMir(command) => {
+                self.program.mir_command.get_or_insert_with(|| command.text.clone());
+            }
             Item::Layout(layout) => {
                 if let Some((_, first)) =
                     self.program.layout.replace((layout.text.clone(), layout.span))
@@ -48,6 +61,30 @@ impl Checker<'_, '_> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    fn order(&mut self, names: &[Name], keys: Name) -> Result<(), Fault> {
+        let declared = self.declared;
+        let keyed = |name: Name| {
+            let id = declared.relations.named(declared.text, name)?;
+            match declared.relations.signatures[id].1[..] {
+                [Some(first), ..] if declared.sorts.is_within(first, NUMBER) => Ok(id),
+                _ => Err(Fault::new(name, "the first column of this must be a number, the key")),
+            }
+        };
+        let relations: Vec<_> = names.iter().copied().map(keyed).try_collect()?;
+        let order = Order { relations, keys: keyed(keys)?, span: keys };
+        for (&name, &id) in names.iter().zip(&order.relations) {
+            let relation = &self.program.relations[id];
+            let is_repeated = order.relations.iter().filter(|&&other| other == id).count() > 1;
+            if relation.is_input || relation.order.is_some() || is_repeated {
+                return Err(Fault::new(name, "only what rules fill can be ordered, and only once"));
+            }
+        }
+        let place = Some(self.program.orders.len());
+        order.relations.iter().for_each(|&id| self.program.relations[id].order = place);
+        self.program.orders.push(order);
         Ok(())
     }
 
@@ -62,6 +99,15 @@ impl Checker<'_, '_> {
             ));
         }
         let mut body = Body::new(self.declared, &mut self.program.symbols);
+        if let (Some(_), Some(key), Some(&Some(sort))) =
+            (relation.order, head.arguments.first(), sorts.first())
+        {
+            let given = body.input(Input::Word(0), sort, key.span);
+            if !matches!(key.kind, ast::ExprKind::Variable) {
+                return Err(Fault::new(key.span, "the key of an ordered relation is a variable"));
+            }
+            body.bind(key.span, given);
+        }
         head.variables(&mut |name| body.reserve(name));
         body.literals(literals)?;
         for (argument, &sort) in head.arguments.iter().zip(sorts.iter().flatten()) {
@@ -73,8 +119,10 @@ impl Checker<'_, '_> {
             body.output(zero);
         }
         let (query, _) = body.finish()?;
-        if query.literals.is_empty() {
+        if query.literals.is_empty() && query.inputs.is_empty() {
             relation.facts.extend(query.constants.iter().map(|&(_, word)| word));
+        } else if relation.name == "barrier" && relation.span.start < self.prelude {
+            return Err(Fault::new(head.name, "the reader needs `barrier`, so it takes only plain facts"));
         } else {
             relation.rules.push(query);
         }

@@ -43,6 +43,11 @@ impl<'t, I: index_vec::Idx> Namespace<'t, I> {
         Ok(id)
     }
 
+    pub fn named(&self, text: &str, name: Name) -> Result<I, Fault> {
+        let missing = || format!("there is no {} named `{}`", self.kind, name.of(text));
+        self.ids.get(name.of(text)).copied().ok_or_else(|| Fault::new(name, missing()))
+    }
+
     /// Finds what `name` refers to, which must take `arguments` arguments.
     pub fn find(
         &self,
@@ -50,10 +55,7 @@ impl<'t, I: index_vec::Idx> Namespace<'t, I> {
         name: Name,
         arguments: usize,
     ) -> Result<(I, &[Option<SortId>]), Fault> {
-        let spelled = name.of(text);
-        let Some(&id) = self.ids.get(spelled) else {
-            return Err(Fault::new(name, format!("there is no {} named `{spelled}`", self.kind)));
-        };
+        let (spelled, id) = (name.of(text), self.named(text, name)?);
         let (declared, sorts) = &self.signatures[id];
         if sorts.len() != arguments {
             let plural = if sorts.len() == 1 { "" } else { "s" };
@@ -160,6 +162,7 @@ impl<'t> Declarations<'t> {
                     facts: Vec::new(),
                     rules: Vec::new(),
                     stratum: 0,
+                    order: None,
                 });
             }
             Item::Term(signature) => self.declare_operation(signature, false, program)?,
@@ -225,4 +228,4 @@ impl<'t> Declarations<'t> {
 }
 
 /// The relations of the prelude that rules fill, and the engine reads.
-const DERIVED: [&str; 2] = ["cost", "illegal"];
+const DERIVED: [&str; 6] = ["cost", "illegal", "pure", "misplaced", "barrier", "register_unit"];

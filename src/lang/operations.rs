@@ -19,10 +19,20 @@ impl Checker<'_, '_> {
         let count = |kind| kinds.iter().filter(|&&other| other == kind).count();
         let (terms, points) = (count(Parameter::Term), count(Parameter::Point));
         let fault = |message| Err(Fault::new(signature.name, message));
+        let is_mir = self.program.mir_command.is_some();
         match operation.form {
             _ if points > 1 => return fault("an operation can run at only one point"),
             ast::Form::Constant(_) | ast::Form::Phi(_) if terms + points > 0 => {
                 return fault("a constant or a PHI takes no terms and no point");
+            }
+            ast::Form::Register | ast::Form::Stack(_) | ast::Form::Result(_) if !is_mir => {
+                return fault("only rules with `.reads mir` can have this form");
+            }
+            ast::Form::Register | ast::Form::Stack(_) if terms + points > 0 => {
+                return fault("a register or a stack object takes no terms and no point");
+            }
+            ast::Form::Result(_) if (terms, points) != (1, 0) => {
+                return fault("a result takes one term and no point");
             }
             ast::Form::Instruction(_) | ast::Form::Phi(_) if operation.cost.is_none() => {
                 return fault("this operation needs a `cost`");
@@ -58,8 +68,14 @@ impl Checker<'_, '_> {
         body.settle_sorts()?;
         let form = match &operation.form {
             ast::Form::Unwritten => Form::Unwritten,
-            ast::Form::Instruction(template) => Form::Instruction(fragments(template, &mut body)?),
-            ast::Form::Constant(template) => Form::Constant(fragments(template, &mut body)?),
+            ast::Form::Instruction(template) => Form::Instruction(fragments(template, is_mir, &mut body)?),
+            ast::Form::Constant(template) => Form::Constant(fragments(template, is_mir, &mut body)?),
+            ast::Form::Register => Form::Register,
+            ast::Form::Stack(template) => Form::Stack(fragments(template, is_mir, &mut body)?),
+            ast::Form::Result(index) => {
+                let index = body.typed(index, NUMBER)?;
+                Form::Result(body.output(index))
+            }
             ast::Form::Phi(block) => {
                 let block = body.typed(block, declared.builtin("block"))?;
                 Form::Phi(body.output(block))

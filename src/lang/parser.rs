@@ -64,7 +64,17 @@ impl<'t> Parser<'t> {
         Ok(match self.spelled(directive) {
             "include" => Item::Include(self.string()?),
             "layout" => Item::Layout(self.string()?),
-            "stage" => Item::Stage(self.name("the stage's name")?),
+            "reads" => self.expect("mir").and_then(|()| self.string()).map(Item::ReadsMir)?,
+            "stage" => {
+                let name = self.name("the stage's name")?;
+                // A rule for a relation of that name may come next.
+                Item::Stage { name, repeats: self.ahead(1) != "(" && self.eat("repeats") }
+            }
+            "ordered" => {
+                let relations = self.commas(|parser| parser.name("a relation"))?;
+                self.expect("by")?;
+                Item::Ordered { relations, keys: self.name("a relation")? }
+            }
             "type" => self.type_declaration()?,
             "decl" => Item::Relation(self.signature("(", ")")?),
             "term" => Item::Term(self.signature("(", ")")?),
@@ -132,6 +142,12 @@ impl<'t> Parser<'t> {
         } else if self.eat("phi") {
             self.expect("in")?;
             Form::Phi(self.expr()?)
+        } else if self.eat("register") {
+            Form::Register
+        } else if self.eat("stack") {
+            Form::Stack(self.string()?)
+        } else if self.eat("result") {
+            Form::Result(self.expr()?)
         } else {
             Form::Instruction(self.string()?)
         };

@@ -38,7 +38,10 @@ pub struct Program {
     pub queries: IndexVec<QueryId, Query>,
     pub operations: IndexVec<OperationId, Operation>,
     pub rewrites: IndexVec<RewriteId, Rewrite>,
-    pub stages: Vec<String>,
+    pub orders: Vec<Order>,
+    pub stages: Vec<Stage>,
+    /// For rules that read MIR, the command that makes it.
+    pub mir_command: Option<String>,
     /// The data layout of a module that states none.
     pub layout: Option<(String, Span)>,
 }
@@ -47,6 +50,21 @@ impl Program {
     pub fn relation(&self, name: &str) -> Option<RelationId> {
         self.relations.position(|relation| relation.name == name)
     }
+}
+
+pub struct Stage {
+    pub name: String,
+    pub span: Span,
+    /// It runs on its own output, until that no longer changes.
+    pub repeats: bool,
+}
+
+/// Relations that are filled for one key after another, and for each key in this order.
+pub struct Order {
+    pub relations: Vec<RelationId>,
+    /// Its first column holds the keys.
+    pub keys: RelationId,
+    pub span: Span,
 }
 
 pub struct Relation {
@@ -61,6 +79,8 @@ pub struct Relation {
     /// Each rule's outputs are a row.
     pub rules: Vec<Query>,
     pub stratum: usize,
+    /// Its place in [`Program::orders`]. Each of its rules is then given the key.
+    pub order: Option<usize>,
 }
 
 /// A body, with the variables that are given to it and those that are wanted from it.
@@ -194,6 +214,18 @@ pub struct Operation {
     pub clauses: Vec<RewriteId>,
 }
 
+impl Operation {
+    /// Whether it reads the value of the term in this parameter.
+    pub fn names(&self, parameter: usize) -> bool {
+        match &self.definition {
+            Some(Definition { form: Form::Instruction(fragments), .. }) => {
+                fragments.iter().any(|part| matches!(*part, Fragment::TermName(n) if n == parameter))
+            }
+            _ => true,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter {
     Term,
@@ -216,6 +248,10 @@ pub enum Form {
     Constant(Vec<Fragment>),
     /// In the block that this output of the query names.
     Phi(usize),
+    Register,
+    Stack(Vec<Fragment>),
+    /// The result of its one term whose index is in this output.
+    Result(usize),
 }
 
 /// A part of a template. The numbers index the outputs of the definition's query, or its
@@ -239,6 +275,14 @@ pub struct Rewrite {
     pub inputs: Vec<Input>,
     pub proposal: Option<usize>,
     pub actions: Vec<Action>,
+}
+
+impl Rewrite {
+    /// An edit outside any proposal is made whatever it costs.
+    pub fn is_required(&self) -> bool {
+        let is_equality = matches!(self.actions[0], Action::Read(..) | Action::Replace(..) | Action::Become(_));
+        self.proposal.is_none() && !is_equality
+    }
 }
 
 pub enum Trigger {
@@ -276,6 +320,8 @@ pub enum Action {
     /// What was matched or used may become the term.
     Become(Term),
     Insert(usize, Term),
+    /// The user, and the index of its operand.
+    Rewire(usize, usize, Term),
     Delete(usize),
     Annotate([usize; 3]),
 }

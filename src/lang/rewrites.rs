@@ -4,7 +4,7 @@ use super::ast::{self, Call, Expr, ExprKind, Label, Name};
 use super::body::Body;
 use super::check::Checker;
 use super::program::*;
-use super::sorts::{SYMBOL, SortId};
+use super::sorts::{NUMBER, SYMBOL, SortId};
 use crate::diagnostic::Fault;
 
 /// One rule being checked.
@@ -95,7 +95,7 @@ impl<'t> Checker<'_, 't> {
         let proposal = label.proposal.as_ref().map(|key| sides.proposal(key)).transpose()?;
         let (guard, inputs) = sides.body.finish()?;
         if staged && program.stages.is_empty() {
-            program.stages.push("main".to_owned());
+            program.stages.push(Stage { name: "main".into(), span: label.name, repeats: false });
         }
         Ok(program.rewrites.push(Rewrite {
             name: label.name.of(self.declared.text).to_owned(),
@@ -248,6 +248,9 @@ impl<'a> Sides<'a, '_> {
             ("insert", [point, term]) => {
                 Action::Insert(self.column(point, "point")?, self.term(term)?)
             }
+            ("rewire", [user, index, term]) => {
+                Action::Rewire(self.column(user, "value")?, self.output(index, NUMBER)?, self.term(term)?)
+            }
             ("delete", [instruction]) => Action::Delete(self.column(instruction, "value")?),
             ("annotate", [instruction, kind, node]) => Action::Annotate([
                 self.column(instruction, "value")?,
@@ -255,7 +258,7 @@ impl<'a> Sides<'a, '_> {
                 self.output(node, SYMBOL)?,
             ]),
             _ => {
-                let known = "`insert(point, term)`, `delete(instruction)` or `annotate(instruction, kind, node)`";
+                let known = "`insert(point, term)`, `rewire(user, index, term)`, `delete(instruction)` or `annotate(instruction, kind, node)`";
                 return Err(Fault::new(call.span, format!("an edit's action is {known}")));
             }
         })

@@ -1,5 +1,6 @@
 //! Orders relations so that each is complete before it is negated or aggregated over.
 
+use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -13,6 +14,11 @@ pub fn stratify(program: &mut Program) -> Vec<Fault> {
     for (head, atom, _) in dependencies(program) {
         graph.add_edge(node(head), node(atom.relation), ());
     }
+    for order in &program.orders {
+        for (&a, &b) in order.relations.iter().circular_tuple_windows() {
+            graph.extend_with_edges([(node(a), node(b)), (node(a), node(order.keys))]);
+        }
+    }
     for component in kosaraju_scc(&graph) {
         let mut stratum: Vec<_> =
             component.iter().map(|node| RelationId::new(node.index())).collect();
@@ -25,7 +31,15 @@ pub fn stratify(program: &mut Program) -> Vec<Fault> {
 
     let relations = &program.relations;
     let mut cyclic = dependencies(program);
-    cyclic.retain(|(head, atom, _)| relations[*head].stratum == relations[atom.relation].stratum);
+    cyclic.retain(|&(head, atom, _)| {
+        relations[head].stratum == relations[atom.relation].stratum && relations[head].order.is_none()
+    });
+    let strays = program.orders.iter().filter_map(|order| {
+        let stratum = &program.strata[relations[order.relations[0]].stratum];
+        let stray = stratum.iter().find(|&&id| id == order.keys || !order.relations.contains(&id))?;
+        let message = format!("these ordered relations need `{}`, which depends on them in turn", relations[*stray].name);
+        Some(Fault::new(order.span, message))
+    });
     let report = |&(head, atom, _): &(RelationId, &Atom, bool)| {
         let (name, read) = (&relations[head].name, &relations[atom.relation].name);
         let fault = Fault::new(
@@ -40,7 +54,7 @@ pub fn stratify(program: &mut Program) -> Vec<Fault> {
             _ => fault,
         }
     };
-    cyclic.iter().filter(|(_, _, guarded)| *guarded).map(report).collect()
+    cyclic.iter().filter(|(_, _, guarded)| *guarded).map(report).chain(strays).collect()
 }
 
 /// Each atom of each rule, with the rule's head, and whether the atom must be complete first.

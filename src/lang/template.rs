@@ -7,7 +7,7 @@ use super::sorts::{NUMBER, SYMBOL};
 use crate::diagnostic::Fault;
 
 /// Each hole that is not a term becomes an output of `body`.
-pub fn fragments(template: &Text, body: &mut Body) -> Result<Vec<Fragment>, Fault> {
+pub fn fragments(template: &Text, is_mir: bool, body: &mut Body) -> Result<Vec<Fragment>, Fault> {
     let fault = |message: String| Fault::new(template.span, message);
     if template.text.contains('\n') {
         return Err(fault("an operation is one line of IR".into()));
@@ -27,17 +27,18 @@ pub fn fragments(template: &Text, body: &mut Body) -> Result<Vec<Fragment>, Faul
         else {
             return Err(fault("a brace has no partner; write `{{` or `}}` for a plain one".into()));
         };
-        fragments.extend(fill(hole, body).map_err(fault)?);
+        fragments.extend(fill(hole, is_mir, body).map_err(fault)?);
         rest = after;
     }
     fragments.push(Fragment::Text(rest.to_owned()));
     Ok(fragments)
 }
 
-fn fill(hole: &str, body: &mut Body) -> Result<Vec<Fragment>, String> {
+fn fill(hole: &str, is_mir: bool, body: &mut Body) -> Result<Vec<Fragment>, String> {
     let (name, part) = hole.split_once('.').unwrap_or((hole, ""));
     if let Some(&term) = body.terms.get(name) {
         return match part {
+            "" if is_mir => Ok(vec![Fragment::TermName(term)]),
             "" => Ok(vec![
                 Fragment::TermType(term),
                 Fragment::Text(" ".into()),

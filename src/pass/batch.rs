@@ -1,25 +1,20 @@
-//! One stage over a batch of functions: read, solve, rewrite, extract, place, write, verify.
+//! A pass over a batch of functions, in rounds.
+//!
+//! A round reads some functions, and takes each through the stages until one changes it. Those that
+//! changed go on in the next round, so a stage with nothing to do costs no reading and no solving.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Pass;
 use super::report::Tally;
-use crate::datalog::Database;
+use super::round::{Round, Stopwatch};
 use crate::diagnostic::{Error, Fault, Span};
-use crate::facts::{Lowering, Points};
-use crate::ir::llvm::{Definition, Module, write_function};
-use crate::ir::{FunctionId, Unit};
-use crate::rewrite::{Budget, Rewriter, Seed, Seeds, Selection};
-use crate::symbols::Symbols;
-
-/// Recursive rules may make this many rows, and so many more for each value, before they are
-/// taken to be running away.
-const ROWS: usize = 20_000_000;
-const ROWS_PER_VALUE: usize = 1000;
+use crate::ir::{Definition, Module, Unit};
+use crate::rewrite::Budget;
+use crate::symbols::{Symbol, Symbols};
 
 pub struct Job<'a> {
     pub pass: &'a Pass,
-    pub stage: usize,
     pub module: &'a Module<'a>,
     /// The module's name in errors.
     pub name: &'a str,
@@ -28,180 +23,101 @@ pub struct Job<'a> {
 
 #[derive(Default)]
 pub struct Changed {
-    /// The new versions of the functions that changed.
+    /// The last versions of the functions that changed.
     pub text: String,
     /// Each one's span in the module, and in `text`.
     pub changes: Vec<(Definition, Span)>,
     pub declarations: Vec<String>,
-    pub tally: Tally,
+    /// For each stage.
+    pub tallies: Vec<Tally>,
+    /// Those in `text` that have not been read since they were written.
+    pub(super) unread: Vec<Span>,
 }
 
-/// Splits the time since its last lap among the steps.
-struct Stopwatch(Instant);
+/// A function on its way through the stages.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub original: Definition,
+    /// Where it is in the round's text.
+    pub span: Span,
+    pub stage: usize,
+    /// How often that stage has changed it.
+    pub changes: usize,
+}
 
-impl Stopwatch {
-    fn lap(&mut self, step: &mut Duration) {
-        let now = Instant::now();
-        *step += now - std::mem::replace(&mut self.0, now);
-    }
+/// The functions that the next round reads.
+#[derive(Default)]
+pub struct Pending {
+    pub text: String,
+    pub functions: Vec<Progress>,
 }
 
 impl Job<'_> {
     pub fn run(&self, definitions: &[Definition]) -> Result<Changed, Error> {
-        let (Pass { program, schedule, layout, .. }, module) = (self.pass, self.module);
-        let (mut changed, mut clock) = (Changed::default(), Stopwatch(Instant::now()));
-        let mut symbols = program.symbols.clone();
-        let starts = definitions.iter().map(|definition| definition.start as usize);
-        let unit = module
-            .read(module.text, starts, &mut symbols)
-            .map_err(|fault| fault.in_file(self.name, module.text))?;
-        clock.lap(&mut changed.tally.times.read);
-
-        let points = Points::new(&unit);
-        let mut facts =
-            Lowering::new(module, &unit, module.layout.as_ref().unwrap_or(layout), &points);
-        let mut database = Database::new(program, schedule, symbols, &mut facts);
-        database.limit = ROWS + ROWS_PER_VALUE * unit.values.len() + module.text.len();
-        let mut rewriter =
-            Rewriter::new(program, self.stage, &unit, &points, database, self.budget);
-        let outcome = self.rewrite(&unit, &mut rewriter, &mut changed, &mut clock);
-        if let Some(relation) = rewriter.database.runaway.map(|id| &program.relations[id]) {
-            let message = format!(
-                "`{}` was still growing after {} rows, which is the limit here",
-                relation.name, rewriter.database.limit
-            );
-            return Err(self.in_rules(Fault::new(relation.span, message)));
+        let mut changed = Changed::default();
+        changed.tallies.resize_with(self.pass.stages(), Tally::default);
+        changed.tallies.iter_mut().for_each(|tally| tally.functions = definitions.len());
+        let start = |&span| Progress { original: span, span, stage: 0, changes: 0 };
+        let mut pending = self.round(None, definitions.iter().map(start).collect(), &mut changed)?;
+        while !pending.functions.is_empty() {
+            pending = self.round(Some(&pending.text), pending.functions, &mut changed)?;
         }
-        outcome?;
+        changed.changes.sort_unstable_by_key(|(original, _)| original.start);
 
-        let tally = &mut changed.tally;
-        (tally.functions, tally.changed) = (definitions.len(), changed.changes.len());
-        (tally.rows, tally.firings) =
-            (rewriter.database.sizes().collect(), std::mem::take(&mut rewriter.firings.raw));
-        // Relations are computed when rewriting first needs them, so their time comes out of it.
-        let solving = rewriter.database.solving;
-        drop(rewriter);
-        clock.lap(&mut tally.times.rewrite);
-        tally.times.rewrite = tally.times.rewrite.saturating_sub(solving);
-        (tally.times.facts, tally.times.solve) =
-            (facts.elapsed, solving.saturating_sub(facts.elapsed));
-
-        changed.declarations = self.verify(&changed)?;
-        clock.lap(&mut changed.tally.times.verify);
+        // Reading the new text checks its syntax, types and dominance.
+        let (start, mut symbols) = (Instant::now(), self.pass.program.symbols.clone());
+        let unit = self.read(Some(&changed.text), &changed.unread, &mut symbols)?;
+        changed.declarations.extend(self.module.missing_declarations(&unit, &symbols));
+        changed.tallies[self.pass.stages() - 1].times.verify += start.elapsed();
         Ok(changed)
     }
 
-    fn rewrite(
+    /// `output` is the text of the last round, if there has been one.
+    fn round(
         &self,
-        unit: &Unit,
-        rewriter: &mut Rewriter,
+        output: Option<&str>,
+        functions: Vec<Progress>,
         changed: &mut Changed,
-        clock: &mut Stopwatch,
-    ) -> Result<(), Error> {
-        let seeds = rewriter.seeds().map_err(|fault| self.in_rules(fault))?;
-        let mut groups = seeds.by_function().peekable();
-        for (id, function) in unit.functions.iter_enumerated() {
-            match (groups.next_if(|rows| rows[0].function == id), function.frozen) {
-                (Some(rows), None) => {
-                    self.rewrite_function(unit, rewriter, &seeds, rows, changed, clock)?
-                }
-                (rows, frozen) => {
-                    let name = &rewriter.database.symbols[function.name];
-                    changed.tally.notes.extend(
-                        rows.and(frozen)
-                            .map(|reason| format!("`@{name}` is left as it is, because {reason}")),
-                    );
-                    self.check_legal(unit, rewriter, id, None)?;
-                }
+    ) -> Result<Pending, Error> {
+        let (mut clock, mut symbols) = (Stopwatch::new(), self.pass.program.symbols.clone());
+        let spans: Vec<_> = functions.iter().map(|function| function.span).collect();
+        let unit = self.read(output, &spans, &mut symbols)?;
+        if output.is_some() {
+            changed.declarations.extend(self.module.missing_declarations(&unit, &symbols));
+        }
+        clock.lap(&mut changed.tallies[functions[0].stage].times.read);
+        Round { job: self, unit: &unit, output, functions, clock, changed, next: Pending::default() }
+            .run(symbols)
+    }
+
+    fn read<'u>(
+        &'u self,
+        output: Option<&'u str>,
+        spans: &[Span],
+        symbols: &mut Symbols,
+    ) -> Result<Unit<'u>, Error> {
+        let program = &self.pass.program;
+        let rows = program.relation("barrier").map(|barrier| &program.relations[barrier].facts);
+        let barriers: Vec<_> = rows.into_iter().flatten().copied().map(Symbol::from_word).collect();
+        let unit = self.module.read(output.unwrap_or(self.module.text), spans, &barriers, symbols);
+        unit.map_err(|fault| {
+            let mut error = self.in_text(output, fault);
+            if let (Some(_), [diagnostic]) = (output, &mut error.diagnostics[..]) {
+                let (pass, cause) = (&self.pass.name, &diagnostic.message);
+                diagnostic.message = format!("`{pass}` wrote invalid IR: {cause}");
             }
-        }
-        Ok(())
+            error
+        })
     }
 
-    fn rewrite_function(
-        &self,
-        unit: &Unit,
-        rewriter: &mut Rewriter,
-        seeds: &Seeds,
-        rows: &[Seed],
-        changed: &mut Changed,
-        clock: &mut Stopwatch,
-    ) -> Result<(), Error> {
-        let (id, times) = (rows[0].function, &mut changed.tally.times);
-        let function = &unit.functions[id];
-        let choices = rewriter.explore(id, seeds, rows).map_err(|fault| self.in_rules(fault))?;
-        let symbols = &rewriter.database.symbols;
-        if choices.is_budget_spent {
-            changed.tally.notes.push(format!(
-                "the search of `@{}` was cut short by its budget",
-                &symbols[function.name]
-            ));
-        }
-        clock.lap(&mut times.rewrite);
-
-        let selection = rewriter.extract(id, &choices).map_err(|fault| self.in_rules(fault))?;
-        self.check_legal(unit, rewriter, id, Some(&selection))?;
-        clock.lap(&mut times.extract);
-
-        let patch = rewriter.place(&selection);
-        clock.lap(&mut times.place);
-
-        if !patch.is_empty() {
-            let start = changed.text.len();
-            write_function(unit, function, &patch, symbols, &mut changed.text);
-            changed.changes.push((function.span, Span::new(start, changed.text.len())));
-            changed.text.push('\n');
-        }
-        clock.lap(&mut times.write);
-        Ok(())
-    }
-
-    /// Only the last stage must leave nothing illegal.
-    fn check_legal(
-        &self,
-        unit: &Unit,
-        rewriter: &Rewriter,
-        id: FunctionId,
-        selection: Option<&Selection>,
-    ) -> Result<(), Error> {
-        let is_last = self.stage + 1 >= self.pass.program.stages.len();
-        match rewriter.illegal(id).iter().find(|&&(value, _)| {
-            is_last && !selection.is_some_and(|selection| selection.is_removed(value))
-        }) {
-            Some(&(value, reason)) => {
-                let message = format!(
-                    "`{}` cannot remove this: {}",
-                    self.pass.name, &rewriter.database.symbols[reason]
-                );
-                Err(Fault::new(unit.values[value].span, message)
-                    .in_file(self.name, self.module.text)
-                    .into())
-            }
-            None => Ok(()),
+    pub fn in_text(&self, output: Option<&str>, fault: Fault) -> Error {
+        match output {
+            Some(text) => fault.in_file(&format!("<output of {}>", self.pass.name), text).into(),
+            None => fault.in_file(self.name, self.module.text).into(),
         }
     }
 
-    /// Reads the new text, which checks its syntax, types and dominance. Returns the `declare`
-    /// lines that it needs.
-    fn verify(&self, changed: &Changed) -> Result<Vec<String>, Error> {
-        let mut symbols = Symbols::default();
-        match self.module.read(
-            &changed.text,
-            changed.changes.iter().map(|(_, new)| new.start as usize),
-            &mut symbols,
-        ) {
-            Ok(unit) => Ok(self.module.missing_declarations(&unit, &symbols)),
-            Err(fault) => {
-                let mut diagnostic =
-                    fault.in_file(&format!("<output of {}>", self.pass.name), &changed.text);
-                diagnostic.message =
-                    format!("`{}` wrote invalid IR: {}", self.pass.name, diagnostic.message);
-                Err(diagnostic.into())
-            }
-        }
-    }
-
-    fn in_rules(&self, fault: Fault) -> Error {
+    pub fn in_rules(&self, fault: Fault) -> Error {
         self.pass.program.sources.error(vec![fault])
     }
 }

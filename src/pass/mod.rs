@@ -2,6 +2,7 @@
 
 mod batch;
 mod report;
+mod round;
 mod shipped;
 
 use std::num::NonZeroUsize;
@@ -16,8 +17,7 @@ pub use report::{Report, Times};
 use crate::datalog::Schedule;
 use crate::diagnostic::{Error, Fault};
 use crate::facts::SCHEMA;
-use crate::ir::DataLayout;
-use crate::ir::llvm::{Definition, Module, line_ending};
+use crate::ir::{DataLayout, Definition, Module, line_ending};
 use crate::lang::{Origin, Program, compile};
 use crate::rewrite::Budget;
 use crate::symbols::Symbols;
@@ -77,6 +77,28 @@ impl Pass {
         };
         Ok(Self { name: name.to_owned(), schedule: Schedule::new(&program), program, layout })
     }
+
+    /// Rules that change nothing still have one, in which their errors are found.
+    fn stages(&self) -> usize {
+        self.program.stages.len().max(1)
+    }
+
+    fn check_format(&self, name: &str, module: &Module) -> Result<(), Error> {
+        let pass = &self.name;
+        Err(Error::plain(match (&self.program.mir_command, module.is_mir()) {
+            (Some(_), false) => format!("`{name}` is LLVM IR, but {}", self.needs()),
+            (None, true) => format!(
+                "`{name}` is MIR, but `{pass}` needs LLVM IR, as `clang -S -emit-llvm` writes it; \
+                 rules for MIR say `.reads mir`"
+            ),
+            _ => return Ok(()),
+        }))
+    }
+
+    fn needs(&self) -> String {
+        let command = self.program.mir_command.as_deref().unwrap_or_default();
+        format!("`{}` needs the MIR of `{command}`", self.name)
+    }
 }
 
 /// The text that the passes made, and an account of each stage.
@@ -111,19 +133,15 @@ impl Engine {
         Self { budget, ..self }
     }
 
-    /// Runs `passes` in order on the LLVM IR in `text`, which errors call `name`.
+    /// Runs `passes` in order on the LLVM IR or MIR in `text`, which errors call `name`.
     /// With no pass, the module is only checked.
     pub fn run(&self, passes: &[Pass], name: &str, text: &str) -> Result<Outcome, Error> {
         self.pool.install(|| {
             let (mut latest, mut name, mut reports) = (None::<String>, name.to_owned(), Vec::new());
             for pass in passes {
-                for stage in 0..pass.program.stages.len().max(1) {
-                    let (changed, report) =
-                        self.run_stage(pass, stage, &name, latest.as_deref().unwrap_or(text))?;
-                    if changed.is_some() {
-                        (latest, name) = (changed, format!("<output of {}>", pass.name));
-                    }
-                    reports.push(report);
+                let input = latest.as_deref().unwrap_or(text);
+                if let Some(changed) = self.run_pass(pass, &name, input, &mut reports)? {
+                    (latest, name) = (Some(changed), format!("<output of {}>", pass.name));
                 }
             }
             if passes.is_empty() {
@@ -134,19 +152,20 @@ impl Engine {
     }
 
     /// The new text is `None` if nothing changed.
-    fn run_stage(
+    fn run_pass(
         &self,
         pass: &Pass,
-        stage: usize,
         name: &str,
         text: &str,
-    ) -> Result<(Option<String>, Report), Error> {
+        reports: &mut Vec<Report>,
+    ) -> Result<Option<String>, Error> {
         let start = Instant::now();
         let module = Module::scan(text).map_err(|fault| fault.in_file(name, text))?;
-        let mut report = Report::new(pass, stage);
-        report.times.read = start.elapsed();
+        pass.check_format(name, &module)?;
+        let mut own = (0..pass.stages()).map(|stage| Report::new(pass, stage)).collect_vec();
+        own[0].times.read = start.elapsed();
 
-        let job = batch::Job { pass, stage, module: &module, name, budget: self.budget };
+        let job = batch::Job { pass, module: &module, name, budget: self.budget };
         let results: Vec<_> =
             batches(&module).into_par_iter().map(|definitions| job.run(definitions)).collect();
         let results: Vec<_> = results.into_iter().collect::<Result<_, _>>()?;
@@ -156,24 +175,25 @@ impl Engine {
             .iter()
             .any(|result| !result.changes.is_empty())
             .then(|| assemble(text, &results));
-        report.times.write = start.elapsed();
-        results.into_iter().for_each(|result| report.add(result.tally));
-        Ok((changed, report))
+        own[pass.stages() - 1].times.write = start.elapsed();
+        for result in results {
+            own.iter_mut().zip(result.tallies).for_each(|(report, tally)| report.add(tally));
+        }
+        reports.extend(own);
+        Ok(changed)
     }
 }
 
 fn check(text: &str) -> Result<(), Fault> {
     let module = Module::scan(text)?;
     let read = |definitions: &[Definition]| {
-        module
-            .read(text, definitions.iter().map(|span| span.start as usize), &mut Symbols::default())
-            .err()
+        module.read(text, definitions, &[], &mut Symbols::default()).err()
     };
     batches(&module).into_par_iter().find_map_first(read).map_or(Ok(()), Err)
 }
 
 fn batches<'m>(module: &'m Module) -> Vec<&'m [Definition]> {
-    module.definitions.chunk_by(|a, b| a.start / BATCH_BYTES == b.start / BATCH_BYTES).collect()
+    module.definitions().chunk_by(|a, b| a.start / BATCH_BYTES == b.start / BATCH_BYTES).collect()
 }
 
 /// The module with its changed functions in place, and the intrinsics that they need declared.

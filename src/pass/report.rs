@@ -83,7 +83,7 @@ impl Report {
     pub(super) fn new(Pass { name, program, .. }: &Pass, stage: usize) -> Self {
         Self {
             pass: name.clone(),
-            stage: program.stages.get(stage).map_or("main", String::as_str).to_owned(),
+            stage: program.stages.get(stage).map_or("main", |stage| &stage.name).to_owned(),
             times: Times::default(),
             functions: 0,
             changed: 0,

@@ -31,6 +31,7 @@ impl Default for Budget {
 
 pub enum Edit {
     Insert(Point, Id),
+    Rewire(ValueId, usize, Id),
     Delete(ValueId),
     Annotate(ValueId, Symbol, Symbol),
 }
@@ -63,12 +64,12 @@ pub struct Builder<'r, 'a> {
 }
 
 impl<'r, 'a> Builder<'r, 'a> {
-    pub fn new(rewriter: &'r mut Rewriter<'a>, id: FunctionId) -> Self {
+    pub fn new(rewriter: &'r mut Rewriter<'a>, id: FunctionId, steps_per_value: usize) -> Self {
         /// Enough that a small function's tables never grow.
         const ROOM: usize = 100;
         let function = &rewriter.unit.functions[id];
         Self {
-            steps_left: rewriter.budget.steps_per_value.saturating_mul(function.values.count()),
+            steps_left: steps_per_value.saturating_mul(function.values.count()),
             rewriter,
             function,
             id,
@@ -137,8 +138,9 @@ impl<'r, 'a> Builder<'r, 'a> {
                     let point = self.point(frame.rewrite, self.stack[frame.row + column])?;
                     self.term(term, frame)?.map(|class| Edit::Insert(point, class))
                 }
+                Action::Rewire(user, index, ref term) => self.rewire(frame, user, index, term)?,
                 Action::Delete(column) => match self.value(frame, column)? {
-                    value if self.is_replaceable(value) => Some(Edit::Delete(value)),
+                    value if self.is_replaceable(value) && self.rewriter.unit.definer(value) == value => Some(Edit::Delete(value)),
                     _ => {
                         return Err(self.fault(
                             frame.rewrite,
@@ -169,6 +171,22 @@ impl<'r, 'a> Builder<'r, 'a> {
         self.feed_phis()
     }
 
+    fn rewire(&mut self, frame: Frame, user: usize, index: usize, term: &Term) -> Result<Option<Edit>, Fault> {
+        let (unit, user) = (self.rewriter.unit, self.value(frame, user)?);
+        let index = self.stack[frame.row + index] as usize;
+        let is_named = |old: &&ValueId| unit.values[**old].kind != Kind::Constant;
+        let old = unit.operands(user).get(index).filter(is_named);
+        let Some(&old) = old.filter(|_| unit.values[user].opcode.is_some()) else {
+            return Err(self.fault(frame.rewrite, "rewires a constant, or what is no operand"));
+        };
+        let Some(class) = self.term(term, frame)? else { return Ok(None) };
+        // A part of a register has no class of its own.
+        if unit.values[old].kind != Kind::Part {
+            self.check_type(frame.rewrite, unit.values[old].ty, self.graph[class].data.ty)?;
+        }
+        Ok(Some(Edit::Rewire(user, index, class)))
+    }
+
     /// Records that `from` may become the term, and returns whether it can.
     fn equate(&mut self, from: Id, term: &Term, route: Route, frame: Frame) -> Result<bool, Fault> {
         let Some(to) = self.term(term, frame)? else { return Ok(false) };
@@ -194,7 +212,8 @@ impl<'r, 'a> Builder<'r, 'a> {
     }
 
     pub fn is_replaceable(&self, value: ValueId) -> bool {
-        matches!(self.rewriter.unit.values[value].kind, Kind::Ordinary | Kind::Phi)
+        let unit = self.rewriter.unit;
+        matches!(unit.values[unit.definer(value)].kind, Kind::Ordinary | Kind::Phi)
     }
 
     pub fn route(&mut self, owner: u32, route: Route, to: Id) -> Id {

@@ -2,13 +2,14 @@
 
 use egg::Id;
 use index_vec::IndexVec;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::build::{Builder, Edit};
 use super::graph::{Head, Node, Route, reachable};
 use super::instances::{InstanceId, Text};
-use crate::ir::{BlockId, Flow, NodeId, Point, Unit, ValueId};
+use crate::ir::{BlockId, Flow, Kind, NodeId, Point, Unit, ValueId};
 use crate::lang::{RewriteId, Word};
 use crate::symbols::Symbol;
 
@@ -63,6 +64,7 @@ impl Choice {
 pub struct Move {
     pub replaced: Vec<(ValueId, Options)>,
     pub inserted: Vec<(Point, Options, RewriteId)>,
+    pub rewired: Vec<(ValueId, usize, Options, RewriteId)>,
     pub deleted: Vec<(ValueId, RewriteId)>,
     pub annotated: Vec<(ValueId, Symbol, Symbol)>,
     /// It holds the edits outside any proposal, which are made whatever they cost.
@@ -96,6 +98,15 @@ impl Choices {
             .for_each(|(rewrite, proposal, edit)| reader.edit(*rewrite, *proposal, edit));
         while let Some((id, class)) = reader.unread.pop() {
             reader.found.classes[id] = reader.options(class);
+        }
+        for change in &mut reader.found.moves {
+            // Terms for one operand are its options.
+            change.rewired.sort_by_key(|&(user, operand, ..)| (user, operand));
+            change.rewired.dedup_by(|later, first| {
+                let is_same = (later.0, later.1) == (first.0, first.1);
+                first.2.extend(later.2.iter().copied().filter(|_| is_same));
+                is_same
+            });
         }
         reader.found
     }
@@ -179,21 +190,30 @@ impl Reader<'_, '_, '_> {
         };
         match *edit {
             Edit::Insert(point, class) => {
-                // Each insertion runs, so it gets choices that nothing else shares.
+                // Each insertion runs, so unless the term itself names the point, it gets
+                // choices that nothing else shares.
                 let mut options = Options::new();
                 for choice in self.options(class) {
-                    if let Choice { what: What::Instruction(instance, own), .. } =
-                        self.found.choices[choice]
-                        && own.is_none_or(|own| own == point)
-                    {
-                        let pinned = Choice {
-                            what: What::Instruction(instance, Some(point)),
-                            ..self.found.choices[choice].clone()
-                        };
-                        options.push(self.found.choices.push(pinned));
+                    match self.found.choices[choice].what {
+                        What::Instruction(_, Some(own)) if own == point => options.push(choice),
+                        What::Instruction(instance, None) => {
+                            let what = What::Instruction(instance, Some(point));
+                            let pinned = Choice { what, ..self.found.choices[choice].clone() };
+                            options.push(self.found.choices.push(pinned));
+                        }
+                        _ => {}
                     }
                 }
                 self.found.moves[index].inserted.push((point, options, rewrite));
+            }
+            Edit::Rewire(user, operand, class) => {
+                let (unit, options) = (self.builder.rewriter.unit, self.options(class));
+                // A PHI may list an edge several times, and then always with one input.
+                let sources = unit.labels(user).iter().filter(|_| unit.values[user].kind == Kind::Phi);
+                let twins = sources.positions(|&from| from == unit.labels(user)[operand]);
+                for operand in twins.filter(|&twin| twin != operand).chain([operand]) {
+                    self.found.moves[index].rewired.push((user, operand, options.clone(), rewrite));
+                }
             }
             Edit::Delete(value) => self.found.moves[index].deleted.push((value, rewrite)),
             Edit::Annotate(value, kind, node) => {
@@ -257,7 +277,7 @@ impl Reader<'_, '_, '_> {
         let what = match instance.text {
             Text::Unwritten => return None,
             Text::Constant(_) => What::Constant(id),
-            Text::Instruction(_) => What::Instruction(
+            Text::Instruction(_) | Text::Register | Text::Stack(_) | Text::Result(_) => What::Instruction(
                 id,
                 point.and_then(|word| rewriter.points.point(rewriter.unit, builder.id, word)),
             ),

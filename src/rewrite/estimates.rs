@@ -3,8 +3,9 @@
 use index_vec::IndexVec;
 
 use super::choices::{ChoiceId, Choices, ClassId, What};
+use super::hazards::Hazards;
 use super::selection::{Cost, later, weight};
-use crate::ir::{Flow, Point, Unit};
+use crate::ir::Point;
 
 #[derive(Clone, Copy)]
 pub struct Estimate {
@@ -22,7 +23,7 @@ pub struct Estimates {
 
 impl Estimates {
     /// Empty, and never consulted, where no class has a second option.
-    pub fn new(unit: &Unit, flow: &Flow, choices: &Choices) -> Self {
+    pub fn new(hazards: &Hazards, choices: &Choices) -> Self {
         if choices.classes.iter().all(|options| options.len() < 2) {
             return Self::default();
         }
@@ -45,7 +46,7 @@ impl Estimates {
             queued[class] = false;
             let before = estimates.classes[class].cost;
             for &id in &choices.classes[class] {
-                let estimate = estimates.compute(unit, flow, choices, id);
+                let estimate = estimates.compute(hazards, choices, id);
                 estimates.choices[id] = estimate;
                 if estimate.cost < estimates.classes[class].cost {
                     estimates.classes[class] = estimate;
@@ -62,8 +63,8 @@ impl Estimates {
         estimates
     }
 
-    fn compute(&self, unit: &Unit, flow: &Flow, choices: &Choices, id: ChoiceId) -> Estimate {
-        let choice = &choices.choices[id];
+    fn compute(&self, hazards: &Hazards, choices: &Choices, id: ChoiceId) -> Estimate {
+        let (choice, flow) = (&choices.choices[id], &hazards.function.flow);
         let children = choice
             .children
             .iter()
@@ -72,13 +73,18 @@ impl Estimates {
         let floating = || {
             children.clone().fold(Point::ENTRY, |point, child| later(flow, point, child.earliest))
         };
-        let earliest = choice.fixed_point(unit, flow).unwrap_or_else(floating);
+        let earliest = choice.fixed_point(hazards.unit, flow).unwrap_or_else(floating);
+        let Some(earliest) = hazards.first_safe(choice, earliest) else { return IMPOSSIBLE };
         // The extra 1 makes a term dearer than its parts, so the cheapest is never cyclic.
         let own = (Cost::from(choice.cost) * weight(flow, earliest.node)) * 1024 + 1;
         Estimate {
             cost: children.fold(own, |cost, child| cost + child.cost).min(IMPOSSIBLE.cost),
             earliest,
         }
+    }
+
+    pub fn is_possible(&self, choice: ChoiceId) -> bool {
+        self.choices[choice].cost < IMPOSSIBLE.cost
     }
 
     pub fn of(&self, choice: ChoiceId) -> Estimate {

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use index_vec::IndexVec;
 
 use crate::datalog::Database;
-use crate::ir::{Piece, Type};
-use crate::lang::{Form, Fragment, Input, Operation, OperationId, Parameter, Word};
+use crate::ir::{Access, Piece, Type, physical_registers};
+use crate::lang::{Form, Fragment, Input, OperationId, Parameter, Program, Word};
 use crate::symbols::{Symbol, Symbols};
 use crate::tuples::Tuples;
 
@@ -19,6 +19,8 @@ pub struct Instance {
     pub ty: Type,
     pub cost: Word,
     pub text: Text,
+    /// The physical registers that it names; `None` is a call's mask.
+    pub registers: Vec<(Option<Symbol>, Access)>,
 }
 
 pub enum Text {
@@ -26,6 +28,9 @@ pub enum Text {
     Instruction(Vec<Piece>),
     Constant(String),
     Phi { block: Word },
+    Register,
+    Stack(String),
+    Result(Word),
 }
 
 #[derive(Default)]
@@ -40,14 +45,14 @@ impl Instances {
     pub fn get(
         &mut self,
         id: OperationId,
-        operation: &Operation,
+        program: &Program,
         arguments: &[Word],
         database: &mut Database,
     ) -> Option<InstanceId> {
         let key = self.keys.intern(id.raw(), arguments.iter().copied());
         if key == self.known.len() {
             self.known.push(
-                Instance::new(id, operation, arguments, database)
+                Instance::new(id, program, arguments, database)
                     .map(|instance| self.all.push(instance)),
             );
         }
@@ -58,10 +63,11 @@ impl Instances {
 impl Instance {
     fn new(
         id: OperationId,
-        operation: &Operation,
+        program: &Program,
         arguments: &[Word],
         database: &mut Database,
     ) -> Option<Self> {
+        let (operation, is_mir) = (&program.operations[id], program.mir_command.is_some());
         let definition = operation.definition.as_ref()?;
         let input =
             |&(Input::Word(slot) | Input::Type(slot) | Input::Value(slot)): &Input| arguments[slot];
@@ -70,14 +76,22 @@ impl Instance {
         let row = rows.chunks(rows.len().checked_div(count)?).min()?;
         let pieces =
             |fragments| pieces(fragments, &operation.parameters, arguments, row, &database.symbols);
+        let plain = |fragments| match pieces(fragments).pop() {
+            Some(Piece::Text(text)) => text,
+            _ => unreachable!("it has no terms"),
+        };
         let text = match &definition.form {
             Form::Unwritten => Text::Unwritten,
             Form::Instruction(fragments) => Text::Instruction(pieces(fragments)),
-            Form::Constant(fragments) => match pieces(fragments).pop() {
-                Some(Piece::Text(text)) => Text::Constant(text),
-                _ => unreachable!("a constant has no terms"),
-            },
+            Form::Constant(fragments) => Text::Constant(plain(fragments)),
             &Form::Phi(block) => Text::Phi { block: row[block] },
+            Form::Register => Text::Register,
+            Form::Stack(fragments) => Text::Stack(plain(fragments)),
+            &Form::Result(index) => Text::Result(row[index]),
+        };
+        let registers = match &text {
+            Text::Instruction(pieces) if is_mir => registers(pieces, &mut database.symbols),
+            _ => Vec::new(),
         };
         Some(Self {
             operation: id,
@@ -85,8 +99,16 @@ impl Instance {
             ty: Symbol::from_word(row[0]),
             cost: row[1].max(0),
             text,
+            registers,
         })
     }
+}
+
+fn registers(pieces: &[Piece], symbols: &mut Symbols) -> Vec<(Option<Symbol>, Access)> {
+    let line = pieces.iter().map(|piece| if let Piece::Text(text) = piece { text } else { "%0" });
+    let line: String = line.collect();
+    let named = physical_registers(&line).into_iter();
+    named.map(|(name, access)| (name.map(|name| symbols.intern(name)), access)).collect()
 }
 
 /// Fills every hole but the terms' names.

@@ -8,6 +8,7 @@ mod choices;
 mod estimates;
 mod extract;
 mod graph;
+mod hazards;
 mod instances;
 mod place;
 mod saturate;
@@ -18,6 +19,7 @@ mod terms;
 mod tests;
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 pub use build::Budget;
 pub use choices::Choices;
@@ -28,11 +30,11 @@ use self::selection::Refusal;
 use crate::datalog::Database;
 use crate::diagnostic::Fault;
 use crate::facts::Points;
-use crate::ir::{FunctionId, Patch, Type, Unit, ValueId};
+use crate::ir::{FunctionId, Patch, Point, Type, Unit, ValueId};
 use crate::lang::{Program, RewriteId, Word};
 use crate::symbols::Symbol;
 
-/// One stage of a pass, at work on the functions of one unit.
+/// The stages of a pass, at work on the functions of one unit.
 pub struct Rewriter<'a> {
     pub database: Database<'a>,
     pub firings: IndexVec<RewriteId, usize>,
@@ -44,6 +46,9 @@ pub struct Rewriter<'a> {
     instances: instances::Instances,
     /// What each instruction of the input costs, where a rule says.
     costs: IndexVec<ValueId, Option<Word>>,
+    pure: IndexVec<ValueId, bool>,
+    /// The units of each physical register that has any.
+    units: FxHashMap<Symbol, Vec<Symbol>>,
     /// Instructions that must not be left, in order, each with the reason.
     illegal: Vec<(ValueId, Symbol)>,
 }
@@ -51,7 +56,6 @@ pub struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     pub fn new(
         program: &'a Program,
-        stage: usize,
         unit: &'a Unit,
         points: &'a Points,
         database: Database<'a>,
@@ -61,12 +65,14 @@ impl<'a> Rewriter<'a> {
             database,
             firings: program.rewrites.iter().map(|_| 0).collect(),
             program,
-            stage,
+            stage: 0,
             unit,
             points,
             budget,
             instances: instances::Instances::default(),
             costs: IndexVec::new(),
+            pure: IndexVec::new(),
+            units: FxHashMap::default(),
             illegal: Vec::new(),
         }
     }
@@ -78,7 +84,13 @@ impl<'a> Rewriter<'a> {
         seeds: &Seeds,
         rows: &[Seed],
     ) -> Result<Choices, Fault> {
-        let mut builder = build::Builder::new(self, function);
+        // What must be done is no search that a small budget could cut short.
+        let is_required = |seed: &Seed| self.program.rewrites[seed.rewrite].is_required();
+        let mut steps = self.budget.steps_per_value;
+        if !self.illegal(function).is_empty() || rows.iter().any(is_required) {
+            steps = steps.max(Budget::default().steps_per_value);
+        }
+        let mut builder = build::Builder::new(self, function, steps);
         for seed in rows {
             builder.apply_row(seed.rewrite, seeds.row(seed))?;
         }
@@ -94,16 +106,22 @@ impl<'a> Rewriter<'a> {
         let mut selection = Selection::new(self, function, choices);
         let Err(refusal) = extract::extract(&mut selection) else { return Ok(selection) };
         let quote = |value: ValueId| self.unit.values[value].span.of(self.unit.text);
+        let place = |at: Point| match self.unit.functions[function].flow.block(at.node) {
+            Some(block) => match quote(at.next(self.unit, block)) {
+                "" => "at the end of a block".into(),
+                next => format!("before `{next}`"),
+            },
+            None => "on an edge".to_owned(),
+        };
         let (rule, deed) = match refusal {
             Refusal::NoInstruction(rule) => {
                 (rule, "inserts what is no new instruction, or one that names another point".into())
             }
             Refusal::OutOfScope(rule, at) => {
-                let place = match self.unit.functions[function].flow.block(at.node) {
-                    Some(_) => format!("before `{}`", quote(ValueId::from_raw(at.slot))),
-                    None => "on an edge".into(),
-                };
-                (rule, format!("inserts a term {place}, where an operand is not yet defined"))
+                (rule, format!("inserts a term {}, where an operand is not yet defined", place(at)))
+            }
+            Refusal::Clobbers(rule, at) => {
+                (rule, format!("overwrites a physical register {}, where it is live", place(at)))
             }
             Refusal::StillUsed(rule, value) => {
                 (rule, format!("deletes `{}`, which is still used", quote(value)))
@@ -128,6 +146,11 @@ impl<'a> Rewriter<'a> {
 
     pub fn place<'s>(&'s self, selection: &Selection<'s>) -> Patch<'s> {
         place::place(self, selection)
+    }
+
+    /// The first instruction that shows the input to be from the wrong stage, with the reason.
+    pub fn misplaced(&mut self) -> Option<(ValueId, Symbol)> {
+        self.reasons("misplaced").first().copied()
     }
 
     /// The instructions of `function` that are declared illegal, each with the reason.

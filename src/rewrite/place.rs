@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Rewriter;
 use super::choices::{ChoiceId, What};
 use super::instances::Text;
-use super::selection::{Resolved, Selection, input_point};
+use super::selection::{Resolved, Selection, input_point, use_point};
 use crate::ir::{Flow, Form, Landing, NewId, NewInstruction, Operand, Patch, Point, Unit};
 
 pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a> {
@@ -31,6 +31,9 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
     uses.extend(
         replaced.iter().filter_map(|&(value, choice)| Some((flow.before(unit, value)?, choice))),
     );
+    let rewired = selection.rewired.iter().filter(|((user, _), _)| !selection.is_removed(*user));
+    let rewired = rewired.map(|(&(user, index), &by)| (user, index, by)).sorted().collect_vec();
+    uses.extend(rewired.iter().map(|&(user, index, by)| (use_point(unit, flow, user, index), by)));
     uses.sort_by_key(|(at, _)| (flow.nodes[at.node].rank, at.slot));
     let order = operands_first(selection, &mut uses);
     let points = points(selection, &order, &uses);
@@ -67,16 +70,22 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
         );
         let form = match (&choices[id].what, &instance.text) {
             (What::Phi(_, _, edges), _) => {
-                Form::Phi { ty: instance.ty, inputs: edges.iter().copied().zip(children).collect() }
+                Form::Phi(edges.iter().copied().zip(children).collect())
             }
-            (_, Text::Instruction(pieces)) => Form::Text { pieces, operands: children.collect() },
+            (_, Text::Instruction(pieces)) => Form::Text { pieces, operands: children.collect(), registers: &instance.registers },
+            (_, Text::Register) => Form::Register,
+            (_, Text::Stack(fields)) => Form::Stack(fields),
+            (_, &Text::Result(index)) if let Some(Operand::New(of)) = children.clone().next() => {
+                Form::Result(of, index as usize)
+            }
             _ => unreachable!("a choice follows its instance's text"),
         };
         let name = rewriter.program.operations[instance.operation].name.as_str();
         let stem = (!rewriter.is_void(instance.ty)).then_some(name);
-        patch.added.push(NewInstruction { at: points[id].expect("it has a user"), stem, form });
+        patch.added.push(NewInstruction { at: points[id].expect("it has a user"), stem, ty: instance.ty, form });
     }
     patch.replaced = replaced.into_iter().map(|(value, by)| (value, operand(by))).collect();
+    patch.rewired = rewired.into_iter().map(|(user, index, by)| (user, index, operand(by))).collect();
     patch.removed = function.values.iter().filter(|&value| selection.is_removed(value)).collect();
     patch.annotated = selection
         .taken
@@ -142,7 +151,10 @@ fn points(
     uses.iter().for_each(|&(at, id)| need(&mut points[id], at));
     for &id in order.iter().rev() {
         let Resolved { children, earliest } = resolved(selection, id);
-        let floating = || hoist(unit, flow, points[id].expect("it has a user"), *earliest);
+        let floating = || {
+            let at = hoist(unit, flow, points[id].expect("it has a user"), *earliest);
+            selection.hazards.last_safe(&choices[id], at, *earliest)
+        };
         let at = choices[id].fixed_point(unit, flow).unwrap_or_else(floating);
         points[id] = Some(at);
         if !matches!(choices[id].what, What::Phi(..)) {

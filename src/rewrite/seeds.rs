@@ -1,5 +1,7 @@
 //! Asks Datalog where a stage has work, and what the input costs.
 
+use index_vec::index_vec;
+
 use super::Rewriter;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::{FunctionId, ValueId};
@@ -32,7 +34,9 @@ impl Seeds {
 }
 
 impl Rewriter<'_> {
-    pub fn seeds(&mut self) -> Result<Seeds, Fault> {
+    /// Starts a stage.
+    pub fn seeds(&mut self, stage: usize) -> Result<Seeds, Fault> {
+        self.stage = stage;
         let (mut seeds, mut words) = (Vec::new(), Vec::new());
         for (id, rewrite) in self.program.rewrites.iter_enumerated() {
             if !matches!(rewrite.trigger, Trigger::Rows) || !self.is_wanted(rewrite) {
@@ -43,6 +47,7 @@ impl Rewriter<'_> {
             let (Action::Read(subject, _)
             | Action::Replace(subject, _)
             | Action::Insert(subject, _)
+            | Action::Rewire(subject, ..)
             | Action::Delete(subject)
             | Action::Annotate([subject, ..])) = rewrite.actions[0]
             else {
@@ -62,7 +67,10 @@ impl Rewriter<'_> {
         let key = |seed: &Seed| (seed.function, seed.rewrite, &words[seed.row.range()]);
         seeds.sort_by(|a, b| key(a).cmp(&key(b)));
         seeds.dedup_by(|a, b| key(a) == key(b));
-        self.read_costs(!seeds.is_empty());
+        if !seeds.is_empty() && self.costs.is_empty() {
+            self.read_costs();
+        }
+        self.illegal = self.reasons("illegal");
         Ok(Seeds { seeds, words })
     }
 
@@ -85,24 +93,37 @@ impl Rewriter<'_> {
         }
     }
 
-    fn read_costs(&mut self, has_work: bool) {
+    fn read_costs(&mut self) {
         let count = self.unit.values.len();
-        let value = |word: Word| {
-            usize::try_from(word).ok().filter(|&value| value < count).map(ValueId::new)
-        };
-        if let Some(cost) = self.program.relation("cost").filter(|_| has_work) {
-            self.costs.resize(count, None);
-            self.database.for_each_row(cost, |row| {
-                if let Some(value) = value(row[0]) {
-                    self.costs[value] = self.costs[value].max(Some(row[1]));
-                }
+        let (mut costs, mut pure) = (index_vec![None; count], index_vec![false; count]);
+        self.about_values("cost", |value, row| costs[value] = costs[value].max(Some(row[1])));
+        self.about_values("pure", |value, _| pure[value] = true);
+        (self.costs, self.pure) = (costs, pure);
+        if let Some(units) = self.program.relation("register_unit") {
+            self.database.for_each_row(units, |row| {
+                let [register, unit] = [row[0], row[1]].map(Symbol::from_word);
+                self.units.entry(register).or_default().push(unit);
             });
         }
-        if let Some(illegal) = self.program.relation("illegal") {
-            self.database.for_each_row(illegal, |row| {
-                self.illegal.extend(value(row[0]).map(|value| (value, Symbol::from_word(row[1]))))
+    }
+
+    /// The rows of a relation between instructions and symbols, in order.
+    pub(super) fn reasons(&mut self, relation: &str) -> Vec<(ValueId, Symbol)> {
+        let mut rows = Vec::new();
+        self.about_values(relation, |value, row| rows.push((value, Symbol::from_word(row[1]))));
+        rows.sort_unstable();
+        rows
+    }
+
+    /// Visits the rows that start with a value, as a rule's number need not.
+    fn about_values(&mut self, relation: &str, mut visit: impl FnMut(ValueId, &[Word])) {
+        let count = self.unit.values.len();
+        if let Some(relation) = self.program.relation(relation) {
+            self.database.for_each_row(relation, |row| {
+                if let Some(value) = usize::try_from(row[0]).ok().filter(|&value| value < count) {
+                    visit(value.into(), row);
+                }
             });
-            self.illegal.sort_unstable();
         }
     }
 }

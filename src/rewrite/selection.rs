@@ -4,12 +4,14 @@
 //! Every value, instruction and choice counts its users, and is paid for once while it has any.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Rewriter;
 use super::choices::{ChoiceId, Choices, ClassId, Move, What};
 use super::estimates::Estimates;
-use crate::ir::{Flow, Function, FunctionId, Landing, NodeId, Point, Unit, ValueId};
+use super::hazards::Hazards;
+use crate::ir::{Flow, Function, FunctionId, Kind, Landing, NodeId, Point, Unit, ValueId};
 use crate::lang::RewriteId;
 
 pub type Cost = i128;
@@ -51,6 +53,7 @@ enum Undo {
     Resolved(ChoiceId),
     Replaced(ValueId),
     Deleted(ValueId),
+    Rewired(ValueId, usize),
     Inserted,
 }
 
@@ -61,6 +64,7 @@ pub enum Refusal {
     NoInstruction(RewriteId),
     OutOfScope(RewriteId, Point),
     StillUsed(RewriteId, ValueId),
+    Clobbers(RewriteId, Point),
 }
 
 /// A state to return to.
@@ -75,6 +79,8 @@ pub struct Selection<'a> {
     pub(super) cost: Cost,
     pub(super) resolved: IndexVec<ChoiceId, Option<Resolved>>,
     pub(super) inserted: Vec<(RewriteId, Point, ChoiceId)>,
+    pub(super) rewired: FxHashMap<(ValueId, usize), ChoiceId>,
+    pub(super) hazards: Hazards<'a>,
     /// The moves that are made for good.
     pub(super) taken: Vec<usize>,
     states: Vec<State>,
@@ -96,6 +102,7 @@ struct State {
     cost: Cost,
     replaced: Option<ChoiceId>,
     deleted: bool,
+    rewired_operands: u32,
     /// Nothing used it to begin with. It counts as used once, so that it is left alone.
     was_unused: bool,
 }
@@ -108,18 +115,30 @@ impl<'a> Selection<'a> {
         for &(value, cost) in &choices.read_costs {
             states[function.values.offset(value)].cost = cost.into();
         }
-        for value in function.values.iter() {
+        let hazards = Hazards::new(rewriter, function, choices);
+        let offset = |value| function.values.offset(value);
+        let is_shadow = |value: &ValueId| matches!(unit.values[*value].kind, Kind::Part | Kind::Result);
+        for value in function.values.iter().filter(|value| !is_shadow(value)) {
             let Some(block) = unit.values[value].block else { continue };
-            unit.operands(value)
-                .iter()
-                .for_each(|&used| states[function.values.offset(used)].value_uses += 1);
-            let state = &mut states[function.values.offset(value)];
-            state.instruction_uses = 1 + u32::from(unit.values[value].effects.stays);
+            unit.operands(value).iter().for_each(|&used| states[offset(used)].value_uses += 1);
+            let state = &mut states[offset(value)];
+            let stays = unit.values[value].effects.stays
+                && !(rewriter.pure[value] && hazards.live_writes(value).next().is_none());
+            state.instruction_uses = 1 + u32::from(stays);
             state.cost = rewriter.costs[value].map_or(state.cost, |cost| cost.max(0).into())
                 * weight(&function.flow, function.flow.node(block));
         }
-        for state in states.iter_mut().filter(|state| state.value_uses == 0) {
-            (state.value_uses, state.was_unused) = (1, true);
+        // Parts and results are free, and only hand their uses on. The parts come last.
+        for value in function.values.iter().rev() {
+            let state = &mut states[offset(value)];
+            if !is_shadow(&value) {
+                state.was_unused = state.value_uses == 0;
+                state.value_uses += u32::from(state.was_unused);
+                continue;
+            }
+            let is_used = u32::from(state.value_uses > 0);
+            (state.cost, state.instruction_uses) = (0, is_used);
+            states[offset(unit.operands(value)[0])].value_uses += is_used;
         }
         rewriter
             .illegal(id)
@@ -135,7 +154,9 @@ impl<'a> Selection<'a> {
             taken: Vec::new(),
             states,
             choice_uses: choices.choices.iter().map(|_| 0).collect(),
-            estimates: Estimates::new(unit, &function.flow, choices),
+            estimates: Estimates::new(&hazards, choices),
+            rewired: FxHashMap::default(),
+            hazards,
             journal: Vec::new(),
             open: Vec::new(),
             unfed: Vec::new(),
@@ -144,7 +165,8 @@ impl<'a> Selection<'a> {
     }
 
     pub fn is_removed(&self, value: ValueId) -> bool {
-        self.unit.values[value].block.is_some() && self.state(value).instruction_uses == 0
+        let instruction = self.unit.definer(value);
+        self.unit.values[value].block.is_some() && self.state(instruction).instruction_uses == 0
     }
 
     /// What the uses of `value` read instead, if it has any.
@@ -170,6 +192,10 @@ impl<'a> Selection<'a> {
                 Undo::Resolved(choice) => self.resolved[choice] = None,
                 Undo::Replaced(value) => self.state_mut(value).replaced = None,
                 Undo::Deleted(value) => self.state_mut(value).deleted = false,
+                Undo::Rewired(user, index) => {
+                    self.rewired.remove(&(user, index));
+                    self.state_mut(user).rewired_operands -= 1;
+                }
                 Undo::Inserted => _ = self.inserted.pop(),
             }
         }
@@ -184,6 +210,7 @@ impl<'a> Selection<'a> {
             }
             Undo::Uses(Item::Value(value) | Item::Instruction(value), _)
             | Undo::Replaced(value)
+            | Undo::Rewired(value, _)
             | Undo::Deleted(value) => self.unit.values[value].block.map(|_| Item::Value(value)),
             _ => None,
         })
@@ -217,18 +244,39 @@ impl<'a> Selection<'a> {
                 return Err(Refusal::Replacement);
             }
         }
+        let inserted = self.inserted.len();
         for &(at, ref options, rule) in &change.inserted {
             if !self.cheapest(options, at, |selection, choice| selection.insert(rule, at, choice)) {
-                return Err(if options.is_empty() {
-                    Refusal::NoInstruction(rule)
-                } else {
-                    Refusal::OutOfScope(rule, at)
+                let clobbers = |&id: &ChoiceId| self.hazards.first_safe(&self.choices.choices[id], at).is_none();
+                return Err(match options[..] {
+                    [] => Refusal::NoInstruction(rule),
+                    _ if options.iter().all(clobbers) => Refusal::Clobbers(rule, at),
+                    _ => Refusal::OutOfScope(rule, at),
                 });
             }
         }
+        for &(user, index, ref options, rule) in &change.rewired {
+            let at = use_point(self.unit, &self.function.flow, user, index);
+            let rewire = |selection: &mut Self, choice| selection.rewire(user, index, choice);
+            if self.rewired.contains_key(&(user, index)) || !self.cheapest(options, at, rewire) {
+                return Err(Refusal::OutOfScope(rule, at));
+            }
+        }
         change.deleted.iter().for_each(|&(value, _)| self.delete(value));
-        let used = change.deleted.iter().find(|&&(value, _)| !self.is_removed(value));
+        let used = change.deleted.iter().find(|&&(value, _)| self.is_needed(value, inserted));
         used.map_or(Ok(()), |&(value, rule)| Err(Refusal::StillUsed(rule, value)))
+    }
+
+    /// Whether something reads a result of `value`, or a physical register that it writes and that
+    /// no insertion from `first` on writes in its place.
+    fn is_needed(&self, value: ValueId, first: usize) -> bool {
+        let place = self.function.flow.before(self.unit, value);
+        let is_written = |register| {
+            let mut here = self.inserted[first..].iter().filter(|&&(_, at, _)| Some(at) == place);
+            here.any(|&(.., id)| self.hazards.writes(&self.choices.choices[id]).any(|new| new == Some(register)))
+        };
+        self.state(value).value_uses > 0 && self.state(value).replaced.is_none()
+            || !self.hazards.live_writes(value).all(is_written)
     }
 
     /// Does `act` with whichever option leaves the cost lowest.
@@ -268,17 +316,29 @@ impl<'a> Selection<'a> {
         self.count(Item::Choice(choice), true)
     }
 
-    /// Takes away the uses that only keep the instruction as it was. Real ones remain.
+    fn rewire(&mut self, user: ValueId, index: usize, choice: ChoiceId) -> bool {
+        self.journal.push(Undo::Rewired(user, index));
+        self.rewired.insert((user, index), choice);
+        self.state_mut(user).rewired_operands += 1;
+        let old = Item::Value(self.unit.operands(user)[index]);
+        self.state(user).instruction_uses == 0
+            || self.count(Item::Choice(choice), true) && self.count(old, false)
+    }
+
+    /// It lets go of its operands even while it has users, since they may be deleted next.
     fn delete(&mut self, value: ValueId) {
-        let State { deleted, was_unused, replaced, .. } = *self.state(value);
+        let State { deleted, was_unused, replaced, instruction_uses, .. } = *self.state(value);
         if deleted {
             return;
         }
-        if self.unit.values[value].effects.stays {
-            self.count(Item::Instruction(value), false);
-        }
         if was_unused && replaced.is_none() {
-            self.count(Item::Value(value), false);
+            self.journal.push(Undo::Uses(Item::Value(value), self.state(value).value_uses));
+            self.state_mut(value).value_uses -= 1;
+        }
+        if instruction_uses > 0 {
+            self.journal.push(Undo::Uses(Item::Instruction(value), instruction_uses));
+            self.state_mut(value).instruction_uses = 1;
+            self.count(Item::Instruction(value), false);
         }
         self.journal.push(Undo::Deleted(value));
         self.state_mut(value).deleted = true;
@@ -290,12 +350,19 @@ impl<'a> Selection<'a> {
         self.work.push(first);
         while let Some(item) = self.work.pop() {
             let before = *self.uses(item);
+            if before == 0 && !adding {
+                continue; // A deleted instruction has lost its last user.
+            }
             self.journal.push(Undo::Uses(item, before));
             *self.uses(item) = if adding { before + 1 } else { before - 1 };
             if before != u32::from(!adding) {
                 continue;
             }
             let cost = match item {
+                Item::Value(value) if self.unit.values[value].kind == Kind::Part => {
+                    self.work.push(Item::Value(self.unit.whole(value)));
+                    0
+                }
                 Item::Value(value) => {
                     let instruction =
                         self.unit.values[value].block.map(|_| Item::Instruction(value));
@@ -304,7 +371,11 @@ impl<'a> Selection<'a> {
                 }
                 Item::Instruction(value) if adding && self.state(value).deleted => return false,
                 Item::Instruction(value) => {
-                    self.work.extend(self.unit.operands(value).iter().copied().map(Item::Value));
+                    let is_rewired = self.state(value).rewired_operands > 0;
+                    for (index, &old) in self.unit.operands(value).iter().enumerate() {
+                        let new = is_rewired.then(|| self.rewired.get(&(value, index))).flatten();
+                        self.work.push(new.map_or(Item::Value(old), |&new| Item::Choice(new)));
+                    }
                     self.state(value).cost
                 }
                 Item::Choice(id) => {
@@ -369,6 +440,7 @@ impl<'a> Selection<'a> {
                     resolved.earliest = later(flow, resolved.earliest, earliest);
                 }
                 self.open.pop();
+                resolved.earliest = self.hazards.first_safe(choice, resolved.earliest)?;
             }
             self.journal.push(Undo::Resolved(id));
             self.resolved[id] = Some(resolved);
@@ -392,7 +464,7 @@ impl<'a> Selection<'a> {
                 .filter(|&&class| self.choices.classes[class].iter().any(is_paid));
             let saved: Cost = children.map(|&class| self.estimates.least(class)).sum();
             (
-                !self.function.flow.precedes(earliest, at),
+                !(self.estimates.is_possible(id) && self.function.flow.precedes(earliest, at)),
                 !is_paid(&id),
                 estimate.cost.saturating_sub(saved),
             )
@@ -429,6 +501,16 @@ impl<'a> Selection<'a> {
             Item::Instruction(value) => &mut self.state_mut(value).instruction_uses,
             Item::Choice(choice) => &mut self.choice_uses[choice],
         }
+    }
+}
+
+/// Where an instruction's operand must be ready.
+pub fn use_point(unit: &Unit, flow: &Flow, user: ValueId, index: usize) -> Point {
+    let block = unit.values[user].block.expect("it is an instruction");
+    let from = (unit.values[user].kind == Kind::Phi).then(|| unit.labels(user)[index]);
+    match from.and_then(|from| flow.edge_between(from, block)) {
+        Some(edge) => input_point(unit, flow, edge),
+        None => flow.before(unit, user).unwrap_or_else(|| flow.end(unit, flow.node(block))),
     }
 }
 

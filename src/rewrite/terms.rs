@@ -58,7 +58,7 @@ impl Builder<'_, '_> {
         rewrite: RewriteId,
     ) -> Result<Option<Id>, Fault> {
         let operation = &self.rewriter.program.operations[id];
-        let (mut children, mut point) = (SmallVec::new(), None);
+        let (mut children, mut point) = (SmallVec::<[Id; 4]>::new(), None);
         for (slot, parameter) in (start..).zip(&operation.parameters) {
             let word = self.stack[slot];
             match parameter {
@@ -70,7 +70,8 @@ impl Builder<'_, '_> {
                 Parameter::Term => {
                     children.push(as_class(word));
                     let ty = self.graph[as_class(word)].data.ty;
-                    if self.rewriter.is_void(ty) {
+                    // A term that the text does not name only has to run first.
+                    if self.rewriter.is_void(ty) && operation.names(slot - start) {
                         return Err(self.fault(
                             rewrite,
                             &format!("gives `{}` an operand that has no result", operation.name),
@@ -80,10 +81,16 @@ impl Builder<'_, '_> {
                 }
             }
         }
-        let Rewriter { instances, database, .. } = &mut *self.rewriter;
-        let Some(id) = instances.get(id, operation, &self.stack[start..], database) else {
+        let Rewriter { instances, database, program, .. } = &mut *self.rewriter;
+        let Some(id) = instances.get(id, program, &self.stack[start..], database) else {
             return Ok(None);
         };
+        if let Text::Result(index) = instances.all[id].text {
+            let results = database.symbols[self.graph[children[0]].data.ty].split(',').count();
+            if results < 2 || !(0..results as i32).contains(&index) {
+                return Err(self.fault(rewrite, &format!("asks for result {index} of a term without one")));
+            }
+        }
         if matches!(instances.all[id].text, Text::Phi { .. }) && !self.phi_inputs.contains_key(&id)
         {
             self.phi_inputs.insert(id, None);

@@ -21,6 +21,7 @@ impl<'t> Reader<'_, 't> {
             self.unit.details.push(Detail::Signature(std::mem::replace(&mut result, returned)));
         }
         let name = (self.cursor.token == Token::Global).then(|| canonical(&self.cursor.text[1..]));
+        self.unit.details.extend((self.cursor.token == Token::Local).then_some(Detail::Indirect));
         let callee = match self.cursor.token {
             Token::Local => Reference::Local(
                 self.mention(Wanted::Pointer, Role::Use(self.unit.values.next_idx())),

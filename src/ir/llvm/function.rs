@@ -1,13 +1,12 @@
 //! The grammar of functions: a header, then blocks.
 
-use super::attributes::GROUP;
 use super::cursor::{Name, Token};
 use super::module::starts_entity;
 use super::reader::Reader;
 use super::typing::check_types;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::verify::verify;
-use crate::ir::{Attribute, Block, BlockId, Flow, Function, Kind, Local, Run, Type, Value};
+use crate::ir::{Attribute, Block, BlockId, Flow, Function, Kind, Landing, Local, Run, Type, Value};
 
 pub struct Header<'t> {
     /// With its `@`.
@@ -102,16 +101,17 @@ impl<'t> Reader<'_, 't> {
         } else {
             None
         };
-        let own = header.attributes.iter().filter(|attribute| attribute.key != GROUP);
         let function = Function {
             name: self.symbols.intern(name),
             span: self.cursor.since(start),
-            attributes: own.chain(module.grouped(&header.attributes)).copied().collect(),
+            attributes: module.expanded(&header.attributes),
             values,
             arguments,
             blocks,
-            flow: Flow::new(&self.unit, blocks),
+            flow: Flow::new(&self.unit, blocks, Landing::NewBlock),
             frozen,
+            wrong_stage: None,
+            frame: None,
             mentions: Run::new(mentions, self.unit.mentions.len()),
         };
         check_types(&self.unit, &function, header.result, self.symbols)?;
@@ -144,6 +144,7 @@ impl<'t> Reader<'_, 't> {
         }
         self.unit.blocks.push(Block {
             instructions: Run::new(first, self.unit.values.len()),
+            terminator: self.unit.values.last_idx(),
             name,
             body,
         });

@@ -17,5 +17,5 @@ mod types;
 mod typing;
 mod writer;
 
-pub use module::{Definition, Module};
-pub use writer::{line_ending, write_function};
+pub use module::Module;
+pub use writer::write_function;

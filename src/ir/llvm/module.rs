@@ -8,14 +8,8 @@ use super::call::declaration;
 use super::cursor::{Cursor, Name, Token};
 use super::reader::Reader;
 use crate::diagnostic::{Fault, Span};
-use crate::ir::{Attribute, DataLayout, Detail, Unit};
+use crate::ir::{Attribute, DataLayout, Definition, Detail, Unit};
 use crate::symbols::Symbols;
-
-/// Spans are 32 bits wide, and a pass may double the text.
-const MAX_BYTES: usize = 1 << 30;
-
-/// The text of one function, from `define` to its closing brace.
-pub type Definition = Span;
 
 #[derive(Default)]
 pub struct Module<'t> {
@@ -68,12 +62,6 @@ pub(super) fn starts_entity(cursor: &Cursor) -> bool {
 
 impl<'t> Module<'t> {
     pub fn scan(text: &'t str) -> Result<Self, Fault> {
-        if text.len() > MAX_BYTES {
-            return Err(Fault::new(
-                Span::default(),
-                "the module is larger than 1 GiB, which is the limit",
-            ));
-        }
         let mut module = Self { text, ..Self::default() };
         let mut symbols = Symbols::default();
         let mut reader = Reader::new(text, &mut symbols, None);
@@ -146,6 +134,16 @@ impl<'t> Module<'t> {
             }
         }
         operands
+    }
+
+    /// The attributes of the function called `name`, with groups expanded.
+    pub fn attributes(&self, name: &'t str) -> Vec<Attribute<'t>> {
+        self.globals.get(&Name::new(name)).map_or(Vec::new(), |own| self.expanded(&own.attributes))
+    }
+
+    pub(super) fn expanded(&self, attributes: &[Attribute<'t>]) -> Vec<Attribute<'t>> {
+        let own = attributes.iter().filter(|attribute| attribute.key != GROUP);
+        own.chain(self.grouped(attributes)).copied().collect()
     }
 
     /// The contents of the groups that `attributes` refer to.

@@ -10,7 +10,7 @@ use super::cursor::{Name, Token, canonical};
 use super::reader::Reader;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::{
-    Detail, Effects, Kind, Label, Local, Mention, Role, Run, Shape, Type, Value, ValueId,
+    Detail, Kind, Label, Local, Mention, Role, Run, Shape, Type, Value, ValueId,
 };
 
 #[derive(Clone, Copy)]
@@ -217,23 +217,5 @@ impl Reader<'_, '_> {
             *defined = used;
         }
         *defined == used
-    }
-}
-
-impl Value {
-    pub(super) fn new(kind: Kind, ty: Type, span: Span) -> Self {
-        let none = Run::new(0, 0);
-        Self {
-            kind,
-            effects: Effects::default(),
-            ty,
-            opcode: None,
-            block: None,
-            span,
-            name: Label::None,
-            operands: none,
-            labels: none,
-            details: none,
-        }
     }
 }

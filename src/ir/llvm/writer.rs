@@ -7,19 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Name;
 use super::spelling::Spelling;
+use crate::ir::patch::Side;
+use crate::ir::splice::{BREAKS, Splices, line_ending, rewired_mentions};
 use crate::ir::{
-    BlockId, Detail, Form, Function, Kind, Label, Landing, Local, Mention, NewId, NodeId, Operand,
+    BlockId, Detail, Form, Function, Kind, Label, Local, Mention, NewId, NodeId, Operand,
     Patch, Piece, Role, Unit, ValueId,
 };
 use crate::symbols::Symbols;
-
-/// New lines end as the first line of `text` does.
-pub fn line_ending(text: &str) -> &'static str {
-    let rest = text.find(BREAKS).map_or("", |end| &text[end..]);
-    ["\r\n", "\r"].into_iter().find(|ending| rest.starts_with(ending)).unwrap_or("\n")
-}
-
-const BREAKS: [char; 2] = ['\r', '\n'];
 
 /// Appends `function`, from `define` to its closing brace, with `patch` applied.
 pub fn write_function(
@@ -37,26 +31,14 @@ pub fn write_function(
         newline: line_ending(function.span.of(unit.text)),
         spelling: Spelling::new(unit, function, patch),
         split: FxHashMap::default(),
-        splices: Vec::with_capacity(patch.added.len() + patch.removed.len()),
-        text: String::with_capacity(100 * patch.added.len()),
+        splices: Splices::for_patch(patch),
     };
     writer.insert();
     writer.remove();
     writer.rename();
     writer.update_predecessor_comments();
     writer.annotate();
-    writer.finish(out);
-}
-
-/// Where new code goes, relative to an instruction; in the order of the output.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
-    Phi,
-    EdgeIn,
-    Before,
-    EdgeOut,
-    /// In a block of its own after this terminator.
-    Split(NodeId),
+    writer.splices.apply(unit.text, function.span, out);
 }
 
 struct Writer<'a> {
@@ -68,61 +50,19 @@ struct Writer<'a> {
     spelling: Spelling<'a>,
     /// The name of the block made for an edge.
     split: FxHashMap<NodeId, String>,
-    /// Ranges of the input, each with the range of `text` that takes its place.
-    splices: Vec<(Range<usize>, Range<usize>)>,
-    text: String,
+    splices: Splices,
 }
 
 impl Writer<'_> {
     fn splice(&mut self, range: Range<usize>, write: impl FnOnce(&Self, &mut String)) {
-        let mut text = std::mem::take(&mut self.text);
-        let start = text.len();
-        write(self, &mut text);
-        self.splices.push((range, start..text.len()));
-        self.text = text;
-    }
-
-    fn finish(mut self, out: &mut String) {
-        self.splices.sort_by_key(|(range, _)| {
-            (range.start, !range.is_empty(), std::cmp::Reverse(range.end))
-        });
-        let mut copied = self.function.span.start as usize;
-        for (range, new) in self.splices {
-            // A name within a removed instruction needs no renaming.
-            if range.start >= copied || range.is_empty() {
-                out.push_str(&self.unit.text[copied..range.start.max(copied)]);
-                out.push_str(&self.text[new]);
-                copied = copied.max(range.end);
-            }
-        }
-        out.push_str(&self.unit.text[copied..self.function.span.end as usize]);
-    }
-
-    fn site(&self, new: NewId) -> (ValueId, Side) {
-        let (unit, flow, added) = (self.unit, &self.function.flow, &self.patch.added[new]);
-        match (flow.block(added.at.node), flow.edge(added.at.node)) {
-            (Some(block), _) if matches!(added.form, Form::Phi { .. }) => {
-                (unit.blocks[block].instructions.first(), Side::Phi)
-            }
-            (Some(block), _) => {
-                (unit.first_slot(block).max(ValueId::from_raw(added.at.slot)), Side::Before)
-            }
-            (_, Some(edge)) if edge.landing == Landing::EndOfSource => {
-                (unit.terminator(edge.from), Side::EdgeOut)
-            }
-            (_, Some(edge)) if edge.landing == Landing::StartOfTarget => {
-                (unit.first_slot(edge.to), Side::EdgeIn)
-            }
-            (_, Some(edge)) if edge.landing == Landing::NewBlock => {
-                (unit.terminator(edge.from), Side::Split(added.at.node))
-            }
-            _ => unreachable!("nothing is placed on an edge that cannot be split"),
-        }
+        let mut splices = std::mem::take(&mut self.splices);
+        splices.replace(range, |out| write(self, out));
+        self.splices = splices;
     }
 
     fn insert(&mut self) {
         let mut sites: Vec<_> =
-            self.patch.added.indices().map(|new| (self.site(new), new)).collect();
+            self.patch.added.iter_enumerated().map(|(new, added)| (added.site(self.unit, &self.function.flow), new)).collect();
         sites.sort_unstable();
         for &((_, side), _) in &sites {
             if let Side::Split(edge) = side {
@@ -167,7 +107,7 @@ impl Writer<'_> {
             out.push_str(" = ");
         }
         match &added.form {
-            Form::Text { pieces, operands } => {
+            Form::Text { pieces, operands, .. } => {
                 for piece in *pieces {
                     match piece {
                         Piece::Text(text) => out.push_str(text),
@@ -175,8 +115,8 @@ impl Writer<'_> {
                     }
                 }
             }
-            Form::Phi { ty, inputs } => {
-                let _ = write!(out, "phi {}", &self.symbols[*ty]);
+            Form::Phi(inputs) => {
+                let _ = write!(out, "phi {}", &self.symbols[added.ty]);
                 let block = self.function.flow.block(added.at.node).expect("a PHI is in a block");
                 let mut inputs = inputs.iter().peekable();
                 for (node, edge) in self.function.flow.incoming(block) {
@@ -193,6 +133,7 @@ impl Writer<'_> {
                 }
                 out.pop();
             }
+            _ => unreachable!("only rules that read MIR have the other forms"),
         }
     }
 
@@ -239,12 +180,13 @@ impl Writer<'_> {
             let (start, end) = (self.line_start(span.start), self.line_end(span.end));
             let owns_line = self.unit.text[..start].ends_with(BREAKS)
                 && self.unit.text[..end].ends_with(BREAKS);
-            self.splices.push((if owns_line { start..end } else { span }, 0..0));
+            self.splices.replace(if owns_line { start..end } else { span }, |_| {});
         }
     }
 
     fn rename(&mut self) {
         let unit = self.unit;
+        let rewired = rewired_mentions(unit, self.function, self.patch);
         for &Mention { span, target, role } in &unit.mentions[self.function.mentions.range()] {
             let renumbered = self.spelling.is_renumbered(target);
             match (target, role) {
@@ -253,9 +195,8 @@ impl Writer<'_> {
                 }
                 (_, Role::Definition) => {}
                 (Local::Value(value), _) => {
-                    if let Some(operand) = self
-                        .spelling
-                        .substitute(value)
+                    if let Some(operand) = rewired.get(&span).copied()
+                        .or(self.spelling.substitute(value))
                         .or(renumbered.then_some(Operand::Value(value)))
                     {
                         self.splice(span.range(), |writer, out| {

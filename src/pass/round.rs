@@ -1,0 +1,228 @@
+//! One reading of some functions: solve, rewrite, extract, place, write.
+
+use std::time::{Duration, Instant};
+
+use super::Pass;
+use super::batch::{Changed, Job, Pending, Progress};
+use crate::datalog::Database;
+use crate::diagnostic::{Error, Fault, Span};
+use crate::facts::{Lowering, Points};
+use crate::ir::{FunctionId, Patch, Unit};
+use crate::rewrite::{Rewriter, Seed, Seeds, Selection};
+use crate::symbols::Symbols;
+
+/// Recursive rules may make this many rows, and so many more for each value, before they are
+/// taken to be running away.
+const ROWS: usize = 20_000_000;
+const ROWS_PER_VALUE: usize = 1000;
+/// How often a stage that repeats may change one function.
+const MAX_REPEATS: usize = 100;
+
+/// Splits the time since its last lap among the steps.
+pub struct Stopwatch(Instant);
+
+impl Stopwatch {
+    pub fn new() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn lap(&mut self, step: &mut Duration) {
+        let now = Instant::now();
+        *step += now - std::mem::replace(&mut self.0, now);
+    }
+}
+
+pub struct Round<'a> {
+    pub job: &'a Job<'a>,
+    pub unit: &'a Unit<'a>,
+    /// The unit's text, unless that is the module's own.
+    pub output: Option<&'a str>,
+    /// For each function of the unit. The stage of one that has changed is `usize::MAX`.
+    pub functions: Vec<Progress>,
+    pub clock: Stopwatch,
+    pub changed: &'a mut Changed,
+    pub next: Pending,
+}
+
+impl Round<'_> {
+    pub fn run(mut self, symbols: Symbols) -> Result<Pending, Error> {
+        let (&Job { pass, module, budget, .. }, unit) = (self.job, self.unit);
+        let Pass { program, schedule, layout, .. } = pass;
+        let points = Points::new(unit);
+        let mut facts = Lowering::new(module, unit, layout, &points);
+        let mut database = Database::new(program, schedule, symbols, &mut facts);
+        database.limit = ROWS + ROWS_PER_VALUE * unit.values.len() + module.text.len();
+        let mut rewriter = Rewriter::new(program, unit, &points, database, budget);
+        let mut counted = vec![0; program.relations.len()];
+        for stage in 0..pass.stages() {
+            if self.functions.iter().any(|function| function.stage == stage) {
+                let outcome = self.stage(stage, &mut rewriter);
+                self.check_growth(&rewriter.database)?;
+                outcome?;
+                self.tally(stage, &mut rewriter, &mut counted);
+            }
+        }
+        // What an earlier round wrote is final if no stage has changed it since.
+        for function in self.functions.iter().filter(|function| function.stage == pass.stages()) {
+            if let Some(text) = self.output {
+                let span = append(&mut self.changed.text, |out| out.push_str(function.span.of(text)));
+                self.changed.changes.push((function.original, span));
+            }
+        }
+        Ok(self.next)
+    }
+
+    fn stage(&mut self, stage: usize, rewriter: &mut Rewriter) -> Result<(), Error> {
+        if self.output.is_none() && stage == 0 {
+            self.check_input(rewriter)?;
+        }
+        let seeds = rewriter.seeds(stage).map_err(|fault| self.job.in_rules(fault))?;
+        let mut groups = seeds.by_function().peekable();
+        for (id, function) in self.unit.functions.iter_enumerated() {
+            let rows = groups.next_if(|rows| rows[0].function == id);
+            if self.functions[id.index()].stage != stage {
+                continue;
+            }
+            match (rows, function.frozen) {
+                (Some(rows), None) => self.rewrite(stage, rewriter, &seeds, rows)?,
+                (rows, frozen) => {
+                    let name = &rewriter.database.symbols[function.name];
+                    let note = |reason| format!("`@{name}` is left as it is, because {reason}");
+                    self.changed.tallies[stage].notes.extend(rows.and(frozen).map(note));
+                    self.check_legal(stage, rewriter, id, None)?;
+                }
+            }
+            let progress = &mut self.functions[id.index()];
+            (progress.stage, progress.changes) = (progress.stage.saturating_add(1), 0);
+        }
+        Ok(())
+    }
+
+    fn rewrite(
+        &mut self,
+        stage: usize,
+        rewriter: &mut Rewriter,
+        seeds: &Seeds,
+        rows: &[Seed],
+    ) -> Result<(), Error> {
+        let (id, job) = (rows[0].function, self.job);
+        let choices = rewriter.explore(id, seeds, rows).map_err(|fault| job.in_rules(fault))?;
+        let (symbols, tally) = (&rewriter.database.symbols, &mut self.changed.tallies[stage]);
+        if choices.is_budget_spent {
+            let name = &symbols[self.unit.functions[id].name];
+            tally.notes.push(format!("the search of `@{name}` was cut short by its budget"));
+        }
+        self.clock.lap(&mut tally.times.rewrite);
+
+        let selection = rewriter.extract(id, &choices).map_err(|fault| job.in_rules(fault))?;
+        self.clock.lap(&mut tally.times.extract);
+
+        let patch = rewriter.place(&selection);
+        self.clock.lap(&mut tally.times.place);
+
+        if patch.is_empty() || !job.pass.program.stages[stage].repeats {
+            self.check_legal(stage, rewriter, id, Some(&selection))?;
+        }
+        if !patch.is_empty() {
+            self.write(id, &patch, symbols)?;
+        }
+        self.clock.lap(&mut self.changed.tallies[stage].times.write);
+        Ok(())
+    }
+
+    fn write(&mut self, id: FunctionId, patch: &Patch, symbols: &Symbols) -> Result<(), Error> {
+        let (Job { pass, module, .. }, function) = (self.job, &self.unit.functions[id]);
+        let mut progress = self.functions[id.index()];
+        self.functions[id.index()].stage = usize::MAX;
+        self.changed.tallies[progress.stage].changed += usize::from(progress.changes == 0);
+        match &pass.program.stages[progress.stage] {
+            stage if !stage.repeats => (progress.stage, progress.changes) = (progress.stage + 1, 0),
+            _ if progress.changes < MAX_REPEATS => progress.changes += 1,
+            stage => {
+                let message = format!(
+                    "this stage was still changing `@{}` after {MAX_REPEATS} times, which is the limit",
+                    &symbols[function.name]
+                );
+                return Err(self.job.in_rules(Fault::new(stage.span, message)));
+            }
+        }
+        let write = |out: &mut String| module.write(self.unit, function, patch, symbols, out);
+        if progress.stage < pass.stages() {
+            self.next.functions.push(Progress { span: append(&mut self.next.text, write), ..progress });
+        } else {
+            let span = append(&mut self.changed.text, write);
+            self.changed.changes.push((progress.original, span));
+            self.changed.unread.push(span);
+        }
+        Ok(())
+    }
+
+    fn check_input(&self, rewriter: &mut Rewriter) -> Result<(), Error> {
+        let generic = self.unit.functions.iter().find_map(|function| function.wrong_stage);
+        let found = generic.or_else(|| {
+            let (value, reason) = rewriter.misplaced()?;
+            Some((self.unit.values[value].span, &rewriter.database.symbols[reason]))
+        });
+        let Some((span, reason)) = found else { return Ok(()) };
+        let message = match self.job.pass.program.mir_command {
+            Some(_) => format!("this function is from the wrong stage: {reason}; {}", self.job.pass.needs()),
+            None => format!("this function is from the wrong stage: {reason}"),
+        };
+        Err(self.job.in_text(None, Fault::new(span, message)))
+    }
+
+    /// Only the last stage must leave nothing illegal.
+    fn check_legal(
+        &self,
+        stage: usize,
+        rewriter: &Rewriter,
+        id: FunctionId,
+        selection: Option<&Selection>,
+    ) -> Result<(), Error> {
+        let is_last = stage + 1 == self.job.pass.stages();
+        let is_left = |value| !selection.is_some_and(|selection| selection.is_removed(value));
+        let left = rewriter.illegal(id).iter().find(|&&(value, _)| is_last && is_left(value));
+        let Some(&(value, reason)) = left else { return Ok(()) };
+        let (pass, reason) = (&self.job.pass.name, &rewriter.database.symbols[reason]);
+        let message = format!("`{pass}` cannot remove this: {reason}");
+        Err(self.job.in_text(self.output, Fault::new(self.unit.values[value].span, message)))
+    }
+
+    fn check_growth(&self, database: &Database) -> Result<(), Error> {
+        let Some(id) = database.runaway else { return Ok(()) };
+        let relation = &self.job.pass.program.relations[id];
+        let message = format!(
+            "`{}` was still growing after {} rows, which is the limit here",
+            relation.name, database.limit
+        );
+        Err(self.job.in_rules(Fault::new(relation.span, message)))
+    }
+
+    /// `counted` has the rows that earlier stages of the round have been charged with.
+    fn tally(&mut self, stage: usize, rewriter: &mut Rewriter, counted: &mut [usize]) {
+        let (tally, database) = (&mut self.changed.tallies[stage], &mut rewriter.database);
+        tally.rows.resize(counted.len(), 0);
+        for (total, counted, rows) in itertools::izip!(&mut tally.rows, counted, database.sizes()) {
+            *total += rows - std::mem::replace(counted, rows);
+        }
+        tally.firings.resize(rewriter.firings.len(), 0);
+        for (total, firings) in tally.firings.iter_mut().zip(&mut rewriter.firings) {
+            *total += std::mem::take(firings);
+        }
+        // Relations are computed when rewriting first needs them, so their time comes out of it.
+        let [solving, loading] = [&mut database.solving, &mut database.loading].map(std::mem::take);
+        let times = &mut tally.times;
+        self.clock.lap(&mut times.rewrite);
+        times.rewrite = times.rewrite.saturating_sub(solving);
+        times.facts += loading;
+        times.solve += solving.saturating_sub(loading);
+    }
+}
+
+/// Adds a function to `text`, and returns where it is.
+fn append(text: &mut String, write: impl FnOnce(&mut String)) -> Span {
+    let start = text.len();
+    write(text);
+    text.push('\n');
+    Span::new(start, text.len() - 1)
+}
