@@ -1,0 +1,147 @@
+//! Kernels written in C and C++, compared with their scalar builds.
+//!
+//! `cargo test --test amx beside_llvm -- --ignored --nocapture` prints their costs.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+use tempfile::TempDir;
+
+use crate::common::tool;
+use crate::native::{LLC, LLVM_PASS, assemble, attempt, workshop};
+use crate::{lower, shipped, through_memory};
+
+/// A file in `kernels/`, more flags for clang, and the most that it may cost.
+const KERNELS: [(&str, &str, u64); 11] = [
+    ("gemm.c", "", u64::MAX),
+    ("gemm_2x2.c", "", u64::MAX),
+    ("edge_tiles.c", "", u64::MAX),
+    ("swap.c", "", u64::MAX),
+    ("ping_pong.c", "", u64::MAX),
+    ("calls.c", "", u64::MAX),
+    ("pressure.c", "", u64::MAX),
+    ("late_shape.c", "", u64::MAX),
+    ("bf16.c", "-mavx2", u64::MAX),
+    ("debug_info.c", "-g", u64::MAX),
+    ("exception.cpp", "", u64::MAX),
+];
+
+#[test]
+#[ignore = "needs LLVM 22 and x86-64 Linux"]
+fn written_kernels_are_right_and_cheap() {
+    let (bench, shipped, dear) = (Bench::new(), shipped(), through_memory());
+    for (file, flags, bound) in KERNELS {
+        let kernel = bench.compile(file, flags);
+        let [cost, _] = [&shipped, &dear].map(|pass| {
+            let after = lower(pass, &kernel.mir);
+            bench.cost(&kernel, &after).unwrap_or_else(|fault| panic!("{after}\n{file}: {fault}"))
+        });
+        assert!(cost <= bound, "{file} costs {cost}, more than {bound}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and x86-64 Linux"]
+fn costs_beside_llvm() {
+    let (bench, pass) = (Bench::new(), shipped());
+    println!("{:<14}{:>8}{:>8}{:>8}", "kernel", "source", "LLVM", "passlog");
+    for (file, flags, _) in KERNELS {
+        let kernel = bench.compile(file, flags);
+        let ours = bench.cost(&kernel, &lower(&pass, &kernel.mir)).unwrap();
+        let command = format!("{LLC} -run-pass={LLVM_PASS} in.mir -o -");
+        let (after, ending) = attempt(bench.folder(), &command);
+        let theirs = ending.and_then(|()| bench.cost(&kernel, &after));
+        let shown = theirs.as_ref().map_or("fails".to_owned(), u64::to_string);
+        println!("{file:<14}{:>8}{shown:>8}{ours:>8}", kernel.scalar.cost);
+        assert!(theirs.ok().is_none_or(|theirs| ours <= theirs), "{file} costs more than in LLVM");
+    }
+}
+
+struct Kernel {
+    mir: String,
+    scalar: Run,
+}
+
+struct Run {
+    checksums: String,
+    /// Configurations, tile loads and tile stores. A scalar build counts one configuration a call.
+    cost: u64,
+}
+
+struct Bench(TempDir);
+
+impl Bench {
+    fn new() -> Self {
+        let bench = Bench(workshop());
+        tool(bench.folder(), "clang-22 -O1 -Wall -Werror -c driver.c emulator.c");
+        bench
+    }
+
+    fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Leaves the MIR in `in.mir` too.
+    fn compile(&self, file: &str, flags: &str) -> Kernel {
+        let folder = self.folder();
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/amx/kernels");
+        fs::copy(sources.join(file), folder.join(file)).unwrap();
+        tool(folder, &format!("clang-22 -DSCALAR -c {file} -o scalar.o"));
+        let scalar = self.run("scalar.o").unwrap();
+
+        let plain = "-O2 -fno-unroll-loops -fno-vectorize -fno-slp-vectorize";
+        let amx = "-mamx-tile -mamx-int8 -mamx-bf16";
+        let command = format!("clang-22 {plain} {amx} -S -emit-llvm {file} -o - {flags}");
+        let ir = tool(folder, command.trim_end());
+        fs::write(folder.join("O2.ll"), ir.split("\ndefine ").map(without_casts).join("\ndefine "))
+            .unwrap();
+        // Without optnone, llc -O0 sends every tile through memory and no tile PHI is left.
+        let attributes = "-force-attribute=noinline -force-attribute=optnone";
+        tool(folder, &format!("opt-22 -passes=forceattrs {attributes} -S O2.ll -o optnone.ll"));
+        tool(folder, &format!("{LLC} -stop-before={LLVM_PASS} optnone.ll -o in.mir"));
+        let mir = fs::read_to_string(folder.join("in.mir")).unwrap();
+        assert!(mir.contains(":tile = PHI"), "{file} no longer tests tile PHIs");
+        Kernel { mir, scalar }
+    }
+
+    /// What the lowered kernel costs, if it is right.
+    fn cost(&self, kernel: &Kernel, after: &str) -> Result<u64, String> {
+        assemble(self.folder(), after)?;
+        let Run { checksums, cost } = self.run("trapped.s")?;
+        let is_right = checksums == kernel.scalar.checksums;
+        is_right.then_some(cost).ok_or_else(|| "the output differs from the scalar build's".into())
+    }
+
+    fn run(&self, kernel: &str) -> Result<Run, String> {
+        tool(self.folder(), &format!("clang++-22 {kernel} driver.o emulator.o -o program"));
+        let (printed, ending) = attempt(self.folder(), "./program");
+        ending?;
+        let (checksums, cost) = printed.trim_end().rsplit_once("cost ").unwrap();
+        Ok(Run { checksums: checksums.to_owned(), cost: cost.parse().unwrap() })
+    }
+}
+
+/// Gives a function's tiles the type `x86_amx`, where clang casts each to a vector and back.
+///
+/// LLVM's own folding of casts gives up on PHIs that feed one another, and loses debug uses.
+fn without_casts(function: &str) -> String {
+    fn name(text: &str) -> &str {
+        text.split(|letter: char| !letter.is_alphanumeric() && !"._".contains(letter))
+            .next()
+            .unwrap()
+    }
+    let is_cast = |line: &&str| line.starts_with("  %") && line.contains("@llvm.x86.cast.");
+    let (casts, rest): (Vec<_>, Vec<_>) = function.split('\n').partition(is_cast);
+    let sources = casts.iter().filter_map(|cast| cast.split('%').skip(1).map(name).next_tuple());
+    let sources: std::collections::BTreeMap<_, _> = sources.collect();
+    let rest = rest.join("\n");
+    let mut pieces = rest.split('%');
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        let origins = std::iter::successors(Some(name(piece)), |value| sources.get(value).copied());
+        text.extend(["%", origins.last().unwrap(), &piece[name(piece).len()..]]);
+    }
+    text.replace("phi <256 x i32>", "phi x86_amx")
+        .replace("#dbg_value(<256 x i32>", "#dbg_value(x86_amx")
+}
