@@ -38,7 +38,10 @@ impl Lowering<'_> {
             "target_feature" => {
                 let mut known = FxHashMap::default();
                 for (id, function) in functions {
-                    let list = self.module.attributes(unit, function).iter()
+                    let list = self
+                        .module
+                        .attributes(unit, function)
+                        .iter()
                         .rfind(|attribute| attribute.key == "target-features")
                         .map_or("", |list| list.value);
                     // Of `+a` and `-a`, the later one counts.
@@ -55,7 +58,10 @@ impl Lowering<'_> {
             }
             "frozen" => {
                 for (id, function) in functions {
-                    function.frozen.iter().for_each(|reason| row!(table, id, symbols.intern(reason)));
+                    function
+                        .frozen
+                        .iter()
+                        .for_each(|reason| row!(table, id, symbols.intern(reason)));
                 }
             }
             "after" => {

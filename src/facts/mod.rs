@@ -71,10 +71,11 @@ impl<'a> Lowering<'a> {
                     // What falls through has a terminator without text, and other blocks may too.
                     let Value { opcode, kind, .. } = self.unit.values[value];
                     function.flow.is_reachable(function.flow.node(block))
-                        && (opcode.is_some() || kind == Kind::Result || self.unit.terminator(block) == value)
+                        && (opcode.is_some()
+                            || kind == Kind::Result
+                            || self.unit.terminator(block) == value)
                 };
-                if self.unit.values[value].block.is_none_or(is_seen)
-                {
+                if self.unit.values[value].block.is_none_or(is_seen) {
                     visit(value);
                 }
             }

@@ -45,7 +45,9 @@ impl Lowering<'_> {
                     }
                 }
             }
-            "index_type" => row!(table, symbols.intern(&format!("i{}", self.layout().index_bits(0)))),
+            "index_type" => {
+                row!(table, symbols.intern(&format!("i{}", self.layout().index_bits(0))))
+            }
             "gep" | "gep_index" => self.for_each_value(|gep| match self.steps(gep, &mut sizes) {
                 Some(steps) if relation == "gep" => {
                     row!(table, gep, self.unit.operands(gep)[0], steps.offset, steps.indices.len())

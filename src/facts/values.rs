@@ -54,9 +54,9 @@ impl Lowering<'_> {
                             function.flow.is_reachable(function.flow.node(from))
                         });
                         live.for_each(|(index, (&from, &value))| match relation {
-"incoming" => row!(table, phi, from, value),
-_ => row!(table, phi, index, from),
-});
+                            "incoming" => row!(table, phi, from, value),
+                            _ => row!(table, phi, index, from),
+                        });
                     }
                 }
             }
@@ -69,7 +69,10 @@ _ => row!(table, phi, index, from),
             }
             "result" => self.for_each_value(|id| {
                 if values[id].opcode.is_some() {
-                    unit.results(id).iter().enumerate().for_each(|(index, result)| row!(table, id, index, result));
+                    unit.results(id)
+                        .iter()
+                        .enumerate()
+                        .for_each(|(index, result)| row!(table, id, index, result));
                 }
             }),
             "node_operand" => self.lower_nodes(table, symbols),
@@ -94,13 +97,17 @@ _ => row!(table, phi, index, from),
             }
             "variable" => rows!(self, table, Detail::Global { name, variable: true } => name),
             "callee" => rows!(self, table, Detail::Callee(name) => name),
-            "intrinsic" => rows!(self, table, Detail::Callee(name) if symbols[name].starts_with("llvm.") => {
-                let stem = without_type_suffixes(&symbols[name]).to_owned();
-                symbols.intern(&stem)
-            }),
-            "metadata" => rows!(self, table, Detail::Metadata { kind, node } if kind.of(text) != "dbg" => {
+            "intrinsic" => {
+                rows!(self, table, Detail::Callee(name) if symbols[name].starts_with("llvm.") => {
+                    let stem = without_type_suffixes(&symbols[name]).to_owned();
+                    symbols.intern(&stem)
+                })
+            }
+            "metadata" => {
+                rows!(self, table, Detail::Metadata { kind, node } if kind.of(text) != "dbg" => {
                 symbols.intern(kind.of(text))
-            }, symbols.intern(node.of(text))),
+            }, symbols.intern(node.of(text)))
+            }
             _ => return false,
         }
         true

@@ -139,7 +139,9 @@ impl Unit<'_> {
     /// The first instruction of `block` before which ordinary code may go.
     pub fn first_slot(&self, block: BlockId) -> ValueId {
         let mut instructions = self.blocks[block].instructions.iter();
-        instructions.find(|&value| !self.values[value].kind.leads()).expect("a block ends in a terminator")
+        instructions
+            .find(|&value| !self.values[value].kind.leads())
+            .expect("a block ends in a terminator")
     }
 }
 

@@ -100,7 +100,11 @@ impl<'t> Module<'t> {
         self.ir().map_or(Vec::new(), |module| module.node_operands(node))
     }
 
-    pub fn attributes<'a>(&'a self, unit: &Unit<'a>, function: &Function<'a>) -> Vec<Attribute<'a>> {
+    pub fn attributes<'a>(
+        &'a self,
+        unit: &Unit<'a>,
+        function: &Function<'a>,
+    ) -> Vec<Attribute<'a>> {
         match (&function.frame, self.ir()) {
             (Some(frame), Some(module)) => module.attributes(frame.name.of(unit.text)),
             _ => function.attributes.clone(),

@@ -65,7 +65,9 @@ pub fn rewired_mentions<'a>(
     for &(user, index, _) in &patch.rewired {
         spans.entry((user, unit.operands(user)[index])).or_default();
     }
-    for mention in unit.mentions[function.mentions.range()].iter().take_while(|_| !patch.rewired.is_empty()) {
+    for mention in
+        unit.mentions[function.mentions.range()].iter().take_while(|_| !patch.rewired.is_empty())
+    {
         if let (Role::Use(user), Local::Value(used)) = (mention.role, mention.target) {
             spans.entry((user, used)).and_modify(|spans| spans.push(mention.span));
         }
@@ -75,7 +77,8 @@ pub fn rewired_mentions<'a>(
         let spans = &spans[&(user, operands[index])];
         let earlier = operands[..index].iter().filter(|&&other| other == operands[index]).count();
         // A callee is the last operand, but the first in the text.
-        let is_callee = unit.details(user).iter().any(|detail| matches!(detail, Detail::Indirect)) && operands.last() == Some(&operands[index]);
+        let is_callee = unit.details(user).iter().any(|detail| matches!(detail, Detail::Indirect))
+            && operands.last() == Some(&operands[index]);
         (spans[(earlier + usize::from(is_callee)) % spans.len()], new)
     };
     patch.rewired.iter().map(place).collect()

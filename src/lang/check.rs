@@ -122,7 +122,10 @@ impl Checker<'_, '_> {
         if query.literals.is_empty() && query.inputs.is_empty() {
             relation.facts.extend(query.constants.iter().map(|&(_, word)| word));
         } else if relation.name == "barrier" && relation.span.start < self.prelude {
-            return Err(Fault::new(head.name, "the reader needs `barrier`, so it takes only plain facts"));
+            return Err(Fault::new(
+                head.name,
+                "the reader needs `barrier`, so it takes only plain facts",
+            ));
         } else {
             relation.rules.push(query);
         }

@@ -68,8 +68,12 @@ impl Checker<'_, '_> {
         body.settle_sorts()?;
         let form = match &operation.form {
             ast::Form::Unwritten => Form::Unwritten,
-            ast::Form::Instruction(template) => Form::Instruction(fragments(template, is_mir, &mut body)?),
-            ast::Form::Constant(template) => Form::Constant(fragments(template, is_mir, &mut body)?),
+            ast::Form::Instruction(template) => {
+                Form::Instruction(fragments(template, is_mir, &mut body)?)
+            }
+            ast::Form::Constant(template) => {
+                Form::Constant(fragments(template, is_mir, &mut body)?)
+            }
             ast::Form::Register => Form::Register,
             ast::Form::Stack(template) => Form::Stack(fragments(template, is_mir, &mut body)?),
             ast::Form::Result(index) => {

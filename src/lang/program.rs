@@ -218,9 +218,9 @@ impl Operation {
     /// Whether it reads the value of the term in this parameter.
     pub fn names(&self, parameter: usize) -> bool {
         match &self.definition {
-            Some(Definition { form: Form::Instruction(fragments), .. }) => {
-                fragments.iter().any(|part| matches!(*part, Fragment::TermName(n) if n == parameter))
-            }
+            Some(Definition { form: Form::Instruction(fragments), .. }) => fragments
+                .iter()
+                .any(|part| matches!(*part, Fragment::TermName(n) if n == parameter)),
             _ => true,
         }
     }
@@ -268,7 +268,7 @@ pub enum Fragment {
 pub struct Rewrite {
     pub name: String,
     pub span: Span,
-    /// `None` for a reading, which holds in every stage.
+    /// `None` for a reading or a term's rewrite, which hold in every stage.
     pub stage: Option<usize>,
     pub trigger: Trigger,
     pub guard: QueryId,
@@ -280,7 +280,8 @@ pub struct Rewrite {
 impl Rewrite {
     /// An edit outside any proposal is made whatever it costs.
     pub fn is_required(&self) -> bool {
-        let is_equality = matches!(self.actions[0], Action::Read(..) | Action::Replace(..) | Action::Become(_));
+        let is_equality =
+            matches!(self.actions[0], Action::Read(..) | Action::Replace(..) | Action::Become(_));
         self.proposal.is_none() && !is_equality
     }
 }

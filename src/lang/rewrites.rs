@@ -94,6 +94,7 @@ impl<'t> Checker<'_, 't> {
         let (trigger, actions) = check(&mut sides)?;
         let proposal = label.proposal.as_ref().map(|key| sides.proposal(key)).transpose()?;
         let (guard, inputs) = sides.body.finish()?;
+        let staged = staged && !matches!(trigger, Trigger::Use);
         if staged && program.stages.is_empty() {
             program.stages.push(Stage { name: "main".into(), span: label.name, repeats: false });
         }
@@ -248,9 +249,11 @@ impl<'a> Sides<'a, '_> {
             ("insert", [point, term]) => {
                 Action::Insert(self.column(point, "point")?, self.term(term)?)
             }
-            ("rewire", [user, index, term]) => {
-                Action::Rewire(self.column(user, "value")?, self.output(index, NUMBER)?, self.term(term)?)
-            }
+            ("rewire", [user, index, term]) => Action::Rewire(
+                self.column(user, "value")?,
+                self.output(index, NUMBER)?,
+                self.term(term)?,
+            ),
             ("delete", [instruction]) => Action::Delete(self.column(instruction, "value")?),
             ("annotate", [instruction, kind, node]) => Action::Annotate([
                 self.column(instruction, "value")?,

@@ -32,12 +32,17 @@ pub fn stratify(program: &mut Program) -> Vec<Fault> {
     let relations = &program.relations;
     let mut cyclic = dependencies(program);
     cyclic.retain(|&(head, atom, _)| {
-        relations[head].stratum == relations[atom.relation].stratum && relations[head].order.is_none()
+        relations[head].stratum == relations[atom.relation].stratum
+            && relations[head].order.is_none()
     });
     let strays = program.orders.iter().filter_map(|order| {
         let stratum = &program.strata[relations[order.relations[0]].stratum];
-        let stray = stratum.iter().find(|&&id| id == order.keys || !order.relations.contains(&id))?;
-        let message = format!("these ordered relations need `{}`, which depends on them in turn", relations[*stray].name);
+        let stray =
+            stratum.iter().find(|&&id| id == order.keys || !order.relations.contains(&id))?;
+        let message = format!(
+            "these ordered relations need `{}`, which depends on them in turn",
+            relations[*stray].name
+        );
         Some(Fault::new(order.span, message))
     });
     let report = |&(head, atom, _): &(RelationId, &Atom, bool)| {

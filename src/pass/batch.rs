@@ -58,7 +58,8 @@ impl Job<'_> {
         changed.tallies.resize_with(self.pass.stages(), Tally::default);
         changed.tallies.iter_mut().for_each(|tally| tally.functions = definitions.len());
         let start = |&span| Progress { original: span, span, stage: 0, changes: 0 };
-        let mut pending = self.round(None, definitions.iter().map(start).collect(), &mut changed)?;
+        let mut pending =
+            self.round(None, definitions.iter().map(start).collect(), &mut changed)?;
         while !pending.functions.is_empty() {
             pending = self.round(Some(&pending.text), pending.functions, &mut changed)?;
         }
@@ -86,8 +87,16 @@ impl Job<'_> {
             changed.declarations.extend(self.module.missing_declarations(&unit, &symbols));
         }
         clock.lap(&mut changed.tallies[functions[0].stage].times.read);
-        Round { job: self, unit: &unit, output, functions, clock, changed, next: Pending::default() }
-            .run(symbols)
+        Round {
+            job: self,
+            unit: &unit,
+            output,
+            functions,
+            clock,
+            changed,
+            next: Pending::default(),
+        }
+        .run(symbols)
     }
 
     fn read<'u>(

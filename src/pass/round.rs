@@ -65,7 +65,8 @@ impl Round<'_> {
         // What an earlier round wrote is final if no stage has changed it since.
         for function in self.functions.iter().filter(|function| function.stage == pass.stages()) {
             if let Some(text) = self.output {
-                let span = append(&mut self.changed.text, |out| out.push_str(function.span.of(text)));
+                let span =
+                    append(&mut self.changed.text, |out| out.push_str(function.span.of(text)));
                 self.changed.changes.push((function.original, span));
             }
         }
@@ -148,7 +149,9 @@ impl Round<'_> {
         }
         let write = |out: &mut String| module.write(self.unit, function, patch, symbols, out);
         if progress.stage < pass.stages() {
-            self.next.functions.push(Progress { span: append(&mut self.next.text, write), ..progress });
+            self.next
+                .functions
+                .push(Progress { span: append(&mut self.next.text, write), ..progress });
         } else {
             let span = append(&mut self.changed.text, write);
             self.changed.changes.push((progress.original, span));
@@ -165,7 +168,10 @@ impl Round<'_> {
         });
         let Some((span, reason)) = found else { return Ok(()) };
         let message = match self.job.pass.program.mir_command {
-            Some(_) => format!("this function is from the wrong stage: {reason}; {}", self.job.pass.needs()),
+            Some(_) => format!(
+                "this function is from the wrong stage: {reason}; {}",
+                self.job.pass.needs()
+            ),
             None => format!("this function is from the wrong stage: {reason}"),
         };
         Err(self.job.in_text(None, Fault::new(span, message)))

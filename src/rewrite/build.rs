@@ -140,7 +140,12 @@ impl<'r, 'a> Builder<'r, 'a> {
                 }
                 Action::Rewire(user, index, ref term) => self.rewire(frame, user, index, term)?,
                 Action::Delete(column) => match self.value(frame, column)? {
-                    value if self.is_replaceable(value) && self.rewriter.unit.definer(value) == value => Some(Edit::Delete(value)),
+                    value
+                        if self.is_replaceable(value)
+                            && self.rewriter.unit.definer(value) == value =>
+                    {
+                        Some(Edit::Delete(value))
+                    }
                     _ => {
                         return Err(self.fault(
                             frame.rewrite,
@@ -171,7 +176,13 @@ impl<'r, 'a> Builder<'r, 'a> {
         self.feed_phis()
     }
 
-    fn rewire(&mut self, frame: Frame, user: usize, index: usize, term: &Term) -> Result<Option<Edit>, Fault> {
+    fn rewire(
+        &mut self,
+        frame: Frame,
+        user: usize,
+        index: usize,
+        term: &Term,
+    ) -> Result<Option<Edit>, Fault> {
         let (unit, user) = (self.rewriter.unit, self.value(frame, user)?);
         let index = self.stack[frame.row + index] as usize;
         let is_named = |old: &&ValueId| unit.values[**old].kind != Kind::Constant;

@@ -209,7 +209,8 @@ impl Reader<'_, '_, '_> {
             Edit::Rewire(user, operand, class) => {
                 let (unit, options) = (self.builder.rewriter.unit, self.options(class));
                 // A PHI may list an edge several times, and then always with one input.
-                let sources = unit.labels(user).iter().filter(|_| unit.values[user].kind == Kind::Phi);
+                let sources =
+                    unit.labels(user).iter().filter(|_| unit.values[user].kind == Kind::Phi);
                 let twins = sources.positions(|&from| from == unit.labels(user)[operand]);
                 for operand in twins.filter(|&twin| twin != operand).chain([operand]) {
                     self.found.moves[index].rewired.push((user, operand, options.clone(), rewrite));
@@ -277,10 +278,12 @@ impl Reader<'_, '_, '_> {
         let what = match instance.text {
             Text::Unwritten => return None,
             Text::Constant(_) => What::Constant(id),
-            Text::Instruction(_) | Text::Register | Text::Stack(_) | Text::Result(_) => What::Instruction(
-                id,
-                point.and_then(|word| rewriter.points.point(rewriter.unit, builder.id, word)),
-            ),
+            Text::Instruction(_) | Text::Register | Text::Stack(_) | Text::Result(_) => {
+                What::Instruction(
+                    id,
+                    point.and_then(|word| rewriter.points.point(rewriter.unit, builder.id, word)),
+                )
+            }
             Text::Phi { block } => {
                 let inputs = builder.phi_inputs[&id].as_ref()?;
                 children.extend(inputs.iter().map(|&(_, class)| class));

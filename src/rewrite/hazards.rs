@@ -72,7 +72,8 @@ impl<'a> Hazards<'a> {
             let choices = self.choices.choices.iter();
             choices.flat_map(|choice| self.named(choice, Access::Read)).unique().collect()
         });
-        if self.writes(choice).any(|ours| read_by_new.iter().any(|&read| self.overlap(ours, read))) {
+        if self.writes(choice).any(|ours| read_by_new.iter().any(|&read| self.overlap(ours, read)))
+        {
             return None;
         }
         let flow = &self.function.flow;
@@ -105,7 +106,8 @@ impl<'a> Hazards<'a> {
 
     /// The physical registers that an old instruction writes, and that are then read.
     pub fn live_writes(&self, value: ValueId) -> impl Iterator<Item = Symbol> {
-        let is_last = self.unit.values[value].block.is_none_or(|b| self.unit.terminator(b) <= value);
+        let is_last =
+            self.unit.values[value].block.is_none_or(|b| self.unit.terminator(b) <= value);
         self.unit.details(value).iter().filter_map(move |detail| match *detail {
             Detail::Writes(own) if is_last || self.is_live(Some(own), value + 1) => Some(own),
             _ => None,
@@ -166,6 +168,7 @@ impl<'a> Hazards<'a> {
 
     fn covers(&self, written: Symbol, read: Symbol) -> bool {
         let units = self.units.get(&written).zip(self.units.get(&read));
-        written == read || units.is_some_and(|(all, some)| some.iter().all(|unit| all.contains(unit)))
+        written == read
+            || units.is_some_and(|(all, some)| some.iter().all(|unit| all.contains(unit)))
     }
 }

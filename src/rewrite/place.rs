@@ -69,10 +69,10 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
             resolved(selection, id).children.iter().copied().map(operand),
         );
         let form = match (&choices[id].what, &instance.text) {
-            (What::Phi(_, _, edges), _) => {
-                Form::Phi(edges.iter().copied().zip(children).collect())
+            (What::Phi(_, _, edges), _) => Form::Phi(edges.iter().copied().zip(children).collect()),
+            (_, Text::Instruction(pieces)) => {
+                Form::Text { pieces, operands: children.collect(), registers: &instance.registers }
             }
-            (_, Text::Instruction(pieces)) => Form::Text { pieces, operands: children.collect(), registers: &instance.registers },
             (_, Text::Register) => Form::Register,
             (_, Text::Stack(fields)) => Form::Stack(fields),
             (_, &Text::Result(index)) if let Some(Operand::New(of)) = children.clone().next() => {
@@ -82,10 +82,16 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
         };
         let name = rewriter.program.operations[instance.operation].name.as_str();
         let stem = (!rewriter.is_void(instance.ty)).then_some(name);
-        patch.added.push(NewInstruction { at: points[id].expect("it has a user"), stem, ty: instance.ty, form });
+        patch.added.push(NewInstruction {
+            at: points[id].expect("it has a user"),
+            stem,
+            ty: instance.ty,
+            form,
+        });
     }
     patch.replaced = replaced.into_iter().map(|(value, by)| (value, operand(by))).collect();
-    patch.rewired = rewired.into_iter().map(|(user, index, by)| (user, index, operand(by))).collect();
+    patch.rewired =
+        rewired.into_iter().map(|(user, index, by)| (user, index, operand(by))).collect();
     patch.removed = function.values.iter().filter(|&value| selection.is_removed(value)).collect();
     patch.annotated = selection
         .taken

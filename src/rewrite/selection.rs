@@ -117,7 +117,8 @@ impl<'a> Selection<'a> {
         }
         let hazards = Hazards::new(rewriter, function, choices);
         let offset = |value| function.values.offset(value);
-        let is_shadow = |value: &ValueId| matches!(unit.values[*value].kind, Kind::Part | Kind::Result);
+        let is_shadow =
+            |value: &ValueId| matches!(unit.values[*value].kind, Kind::Part | Kind::Result);
         for value in function.values.iter().filter(|value| !is_shadow(value)) {
             let Some(block) = unit.values[value].block else { continue };
             unit.operands(value).iter().for_each(|&used| states[offset(used)].value_uses += 1);
@@ -247,7 +248,9 @@ impl<'a> Selection<'a> {
         let inserted = self.inserted.len();
         for &(at, ref options, rule) in &change.inserted {
             if !self.cheapest(options, at, |selection, choice| selection.insert(rule, at, choice)) {
-                let clobbers = |&id: &ChoiceId| self.hazards.first_safe(&self.choices.choices[id], at).is_none();
+                let clobbers = |&id: &ChoiceId| {
+                    self.hazards.first_safe(&self.choices.choices[id], at).is_none()
+                };
                 return Err(match options[..] {
                     [] => Refusal::NoInstruction(rule),
                     _ if options.iter().all(clobbers) => Refusal::Clobbers(rule, at),
@@ -273,7 +276,9 @@ impl<'a> Selection<'a> {
         let place = self.function.flow.before(self.unit, value);
         let is_written = |register| {
             let mut here = self.inserted[first..].iter().filter(|&&(_, at, _)| Some(at) == place);
-            here.any(|&(.., id)| self.hazards.writes(&self.choices.choices[id]).any(|new| new == Some(register)))
+            here.any(|&(.., id)| {
+                self.hazards.writes(&self.choices.choices[id]).any(|new| new == Some(register))
+            })
         };
         self.state(value).value_uses > 0 && self.state(value).replaced.is_none()
             || !self.hazards.live_writes(value).all(is_written)

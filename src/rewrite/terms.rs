@@ -88,7 +88,9 @@ impl Builder<'_, '_> {
         if let Text::Result(index) = instances.all[id].text {
             let results = database.symbols[self.graph[children[0]].data.ty].split(',').count();
             if results < 2 || !(0..results as i32).contains(&index) {
-                return Err(self.fault(rewrite, &format!("asks for result {index} of a term without one")));
+                return Err(
+                    self.fault(rewrite, &format!("asks for result {index} of a term without one"))
+                );
             }
         }
         if matches!(instances.all[id].text, Text::Phi { .. }) && !self.phi_inputs.contains_key(&id)

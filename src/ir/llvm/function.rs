@@ -6,7 +6,9 @@ use super::reader::Reader;
 use super::typing::check_types;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::verify::verify;
-use crate::ir::{Attribute, Block, BlockId, Flow, Function, Kind, Landing, Local, Run, Type, Value};
+use crate::ir::{
+    Attribute, Block, BlockId, Flow, Function, Kind, Landing, Local, Run, Type, Value,
+};
 
 pub struct Header<'t> {
     /// With its `@`.

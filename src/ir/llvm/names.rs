@@ -9,9 +9,7 @@ use smallvec::SmallVec;
 use super::cursor::{Name, Token, canonical};
 use super::reader::Reader;
 use crate::diagnostic::{Fault, Span};
-use crate::ir::{
-    Detail, Kind, Label, Local, Mention, Role, Run, Shape, Type, Value, ValueId,
-};
+use crate::ir::{Detail, Kind, Label, Local, Mention, Role, Run, Shape, Type, Value, ValueId};
 
 #[derive(Clone, Copy)]
 pub enum Reference {

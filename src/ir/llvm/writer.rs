@@ -10,8 +10,8 @@ use super::spelling::Spelling;
 use crate::ir::patch::Side;
 use crate::ir::splice::{BREAKS, Splices, line_ending, rewired_mentions};
 use crate::ir::{
-    BlockId, Detail, Form, Function, Kind, Label, Local, Mention, NewId, NodeId, Operand,
-    Patch, Piece, Role, Unit, ValueId,
+    BlockId, Detail, Form, Function, Kind, Label, Local, Mention, NewId, NodeId, Operand, Patch,
+    Piece, Role, Unit, ValueId,
 };
 use crate::symbols::Symbols;
 
@@ -61,8 +61,12 @@ impl Writer<'_> {
     }
 
     fn insert(&mut self) {
-        let mut sites: Vec<_> =
-            self.patch.added.iter_enumerated().map(|(new, added)| (added.site(self.unit, &self.function.flow), new)).collect();
+        let mut sites: Vec<_> = self
+            .patch
+            .added
+            .iter_enumerated()
+            .map(|(new, added)| (added.site(self.unit, &self.function.flow), new))
+            .collect();
         sites.sort_unstable();
         for &((_, side), _) in &sites {
             if let Side::Split(edge) = side {
@@ -195,7 +199,9 @@ impl Writer<'_> {
                 }
                 (_, Role::Definition) => {}
                 (Local::Value(value), _) => {
-                    if let Some(operand) = rewired.get(&span).copied()
+                    if let Some(operand) = rewired
+                        .get(&span)
+                        .copied()
                         .or(self.spelling.substitute(value))
                         .or(renumbered.then_some(Operand::Value(value)))
                     {

@@ -57,10 +57,13 @@ impl<'t> Reader<'_, 't> {
             return Ok(false);
         };
         match key {
-            "successors" => (outline.successors, outline.header.last_line) = (Some(list), line.span()),
+            "successors" => {
+                (outline.successors, outline.header.last_line) = (Some(list), line.span())
+            }
             "liveins" => {
                 outline.live_ins.push(list);
-                outline.header.live_ins = Some(Span { start: span.end - list.len() as u32, ..span });
+                outline.header.live_ins =
+                    Some(Span { start: span.end - list.len() as u32, ..span });
             }
             _ => return Ok(false),
         }
@@ -117,8 +120,11 @@ impl<'t> Reader<'_, 't> {
             let values = Run::new(outlines[place].first.index(), end.index());
             let successors = self.successors(&outlines, place, values, &places)?;
             let throws = successors.iter().any(|&next| outlines[next].is_pad);
-            let is_call = |&id: &ValueId| self.unit.details(id).iter().any(|detail| matches!(detail, Detail::Mask(_)));
-            let call = values.iter().filter(|_| throws).rfind(is_call).filter(|&id| id < values.last());
+            let is_call = |&id: &ValueId| {
+                self.unit.details(id).iter().any(|detail| matches!(detail, Detail::Mask(_)))
+            };
+            let call =
+                values.iter().filter(|_| throws).rfind(is_call).filter(|&id| id < values.last());
             if throws && call.is_none_or(|call| self.unit.results(call).count() > 0) {
                 self.frozen = Some("it is not clear which instruction can throw");
             }
@@ -165,7 +171,9 @@ impl<'t> Reader<'_, 't> {
             if self.barriers.is_empty() {
                 self.frozen = Some("a block lists no `successors:`, and no rule names a `barrier`");
             }
-            found.extend(last.is_none_or(|last| !self.barriers.contains(&last)).then_some(place + 1));
+            found.extend(
+                last.is_none_or(|last| !self.barriers.contains(&last)).then_some(place + 1),
+            );
         }
         found.sort_unstable();
         found.dedup();
@@ -179,7 +187,8 @@ impl<'t> Reader<'_, 't> {
         let (mut values, mut header) = (piece.values, Some(outline.header));
         let mut body = outline.body as u32;
         if let Some(call) = piece.call {
-            let targets = [piece.head + 1].into_iter().chain(pads.iter().map(|&pad| pieces[pad].head));
+            let targets =
+                [piece.head + 1].into_iter().chain(pads.iter().map(|&pad| pieces[pad].head));
             self.unit.values[call].kind = Kind::Exit;
             let head = Run::new(values.first().index(), call.index() + 1);
             self.add_block(outline, header.take(), body, head, call, targets);
@@ -190,14 +199,22 @@ impl<'t> Reader<'_, 't> {
         }
         let falls_through = rest[..] == [place + 1];
         let terminator = self.terminator(values, falls_through);
-        self.add_block(outline, header, body, values, terminator, rest.iter().map(|&next| pieces[next].head));
+        self.add_block(
+            outline,
+            header,
+            body,
+            values,
+            terminator,
+            rest.iter().map(|&next| pieces[next].head),
+        );
 
         let (start, unit) = (self.unit.details.len(), &mut self.unit);
         unit.details.extend_from_within(unit.values[terminator].details.range());
         let lists = rest.iter().flat_map(|&next| &outlines[next].live_ins);
         for name in lists.flat_map(|list| list.split([',', ':'])).map(str::trim) {
             let is_register = name.starts_with('$');
-            unit.details.extend(is_register.then(|| Detail::LiveOut(Some(self.symbols.intern(name)))));
+            unit.details
+                .extend(is_register.then(|| Detail::LiveOut(Some(self.symbols.intern(name)))));
         }
         let is_unknown = !self.frame.tracks_liveness && !rest.is_empty();
         unit.details.extend(is_unknown.then_some(Detail::LiveOut(None)));
@@ -224,7 +241,9 @@ impl<'t> Reader<'_, 't> {
             let is_barrier = value.opcode.is_some_and(|opcode| self.barriers.contains(&opcode));
             value.kind == Kind::Ordinary
                 && matches!(value.name, Label::None)
-                && (!falls_through || is_barrier || value.span.of(unit.text).contains("%jump-table."))
+                && (!falls_through
+                    || is_barrier
+                    || value.span.of(unit.text).contains("%jump-table."))
         };
         let is_unwritten = unit.values[branch].opcode.is_none();
         values.iter().nth_back(1).filter(|_| is_unwritten).filter(jumps).unwrap_or(branch)

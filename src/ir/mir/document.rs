@@ -42,7 +42,8 @@ pub fn lines(text: &str, within: Span) -> impl Iterator<Item = Line<'_>> {
         let ending = if rest.as_bytes()[end..].starts_with(b"\r\n") { 2 } else { 1 };
         let content = rest[..end].trim_ascii_start();
         let next = start + rest.len().min(end + ending);
-        let line = Line { start, indent: end - content.len(), text: content.trim_ascii_end(), next };
+        let line =
+            Line { start, indent: end - content.len(), text: content.trim_ascii_end(), next };
         start = next;
         Some(line)
     })
@@ -103,11 +104,15 @@ impl Frame {
                 open = Some(key);
             }
             match open {
-                Some("registers") => frame.registers.iter_mut().for_each(|list| list.end = line.span().end),
+                Some("registers") => {
+                    frame.registers.iter_mut().for_each(|list| list.end = line.span().end)
+                }
                 Some("stack") => frame.stack.iter_mut().for_each(|list| list.end = line.span().end),
                 Some("body") => frame.body.end = line.next as u32,
                 Some(_) => {}
-                None => return Err(Fault::new(line.span(), "expected a field in the first column")),
+                None => {
+                    return Err(Fault::new(line.span(), "expected a field in the first column"));
+                }
             }
         }
         if frame.name.start == frame.name.end {
@@ -145,12 +150,14 @@ pub fn entries<'t>(list: &'t str, key: &str) -> Vec<(&'t str, &'t str)> {
     // In a map written over several lines, a dash opens the next; in any other, a brace does.
     let opener = if list.contains('{') { '{' } else { '-' };
     let starts = list.match_indices(opener).map(|(at, _)| at);
-    let mut starts = starts.filter(|&at| opener == '{' || list[at + 1..].starts_with(' ')).peekable();
+    let mut starts =
+        starts.filter(|&at| opener == '{' || list[at + 1..].starts_with(' ')).peekable();
     while let Some(start) = starts.next() {
         let map = &list[start + 1..starts.peek().copied().unwrap_or(list.len())];
         let value = |wanted: &str| {
             let mut fields = map.split([',', '\n', '\r', '}']);
-            let value = fields.find_map(|field| field.trim_ascii().strip_prefix(wanted)?.strip_prefix(':'));
+            let value =
+                fields.find_map(|field| field.trim_ascii().strip_prefix(wanted)?.strip_prefix(':'));
             value.map(|value| unquoted(value.trim_ascii()))
         };
         found.extend(value("id").map(|id| (id, value(key).unwrap_or(""))));

@@ -44,7 +44,8 @@ impl Fields<'_, '_> {
     /// LLVM works out a property that is not stated.
     fn set(&mut self, property: Option<Span>, value: bool) {
         if let Some(span) = property {
-            self.splices.replace(span.range(), |out| out.push_str(if value { "true" } else { "false" }));
+            self.splices
+                .replace(span.range(), |out| out.push_str(if value { "true" } else { "false" }));
         }
     }
 
@@ -72,7 +73,9 @@ impl Fields<'_, '_> {
         let (old, range) = (list.of(unit.text), list.range());
         let close = old.rfind(']').filter(|_| old.trim_start().starts_with('['));
         match close {
-            _ if !old.contains(':') => self.splices.replace(range, |out| write([newline, "  ", "- "], out)),
+            _ if !old.contains(':') => {
+                self.splices.replace(range, |out| write([newline, "  ", "- "], out))
+            }
             Some(close) => {
                 let end = range.start + old[..close].trim_end().trim_end_matches(',').len();
                 self.splices.replace(end..end, |out| write([", ", "", ""], out));
@@ -80,7 +83,8 @@ impl Fields<'_, '_> {
             None => {
                 let item = old.split(['\r', '\n']).find(|line| line.trim_start().starts_with('-'));
                 let indent = item.map_or("", |item| &item[..item.len() - item.trim_start().len()]);
-                self.splices.replace(range.end..range.end, |out| write([newline, indent, "- "], out));
+                self.splices
+                    .replace(range.end..range.end, |out| write([newline, indent, "- "], out));
             }
         }
     }

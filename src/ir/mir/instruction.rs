@@ -32,9 +32,11 @@ impl<'t> Reader<'_, 't> {
         };
         outline.end = line.next;
         if parts.opcode.starts_with("DBG_") {
-            return parts.operands.iter().filter_map(Operand::as_virtual).try_for_each(|register| {
-                self.mention(&register, Role::Debug).map(drop)
-            });
+            return parts
+                .operands
+                .iter()
+                .filter_map(Operand::as_virtual)
+                .try_for_each(|register| self.mention(&register, Role::Debug).map(drop));
         }
         let id = self.unit.values.next_idx();
         let is_handler = outline.is_pad
@@ -47,7 +49,8 @@ impl<'t> Reader<'_, 't> {
             "PHI" => value.kind = Kind::Phi,
             "INLINEASM_BR" => self.frozen = Some("its inline assembly can branch"),
             generic if generic.starts_with("G_") => {
-                self.wrong_stage.get_or_insert((value.span, "its instructions are not yet selected"));
+                self.wrong_stage
+                    .get_or_insert((value.span, "its instructions are not yet selected"));
             }
             _ => {}
         }
@@ -84,7 +87,10 @@ impl<'t> Reader<'_, 't> {
         }
         let is_pure = PURE.contains(&parts.opcode) && self.unit.details.len() == details;
         if value.kind == Kind::Phi && (results.len() != 1 || !alternates(&parts.operands[1..])) {
-            return Err(Fault::new(value.span, "a PHI defines one register, from pairs of a register and a block"));
+            return Err(Fault::new(
+                value.span,
+                "a PHI defines one register, from pairs of a register and a block",
+            ));
         }
         for flag in &parts.flags {
             self.unit.details.push(Detail::Flag(self.symbols.intern(flag)));
@@ -130,7 +136,8 @@ impl<'t> Reader<'_, 't> {
 
     fn physical(&mut self, operand: &Operand, opcode: &str) {
         if operand.is_renamable {
-            self.wrong_stage.get_or_insert((self.span(operand.whole), "its registers are allocated"));
+            self.wrong_stage
+                .get_or_insert((self.span(operand.whole), "its registers are allocated"));
         }
         let (name, detail): (_, fn(_) -> _) = match (operand.as_physical(), operand.access) {
             (Some(name), Access::Read) => (name, Detail::Reads),

@@ -13,12 +13,16 @@ pub fn add_live_ins(writer: &Writer, splices: &mut Splices) -> bool {
     let Writer { unit, function, patch, symbols, .. } = *writer;
     let (mut written, mut exposed) = (FxHashSet::default(), Vec::new());
     for &(anchor, _, new) in &writer.order {
-        let (Some(block), Form::Text { registers, .. }) = (unit.values[anchor].block, &patch.added[new].form) else {
+        let (Some(block), Form::Text { registers, .. }) =
+            (unit.values[anchor].block, &patch.added[new].form)
+        else {
             continue;
         };
         let with = |wanted| registers.iter().filter(move |(_, access)| *access == wanted);
         let names = |wanted| with(wanted).filter_map(|&(name, _)| Some((block, name?)));
-        exposed.extend(names(Access::Read).filter(|key| !written.contains(key)).map(|key| (key, anchor)));
+        exposed.extend(
+            names(Access::Read).filter(|key| !written.contains(key)).map(|key| (key, anchor)),
+        );
         written.extend(names(Access::Write));
     }
     if exposed.is_empty() {
@@ -30,7 +34,8 @@ pub fn add_live_ins(writer: &Writer, splices: &mut Splices) -> bool {
     let mut named = FxHashSet::default();
     for value in function.values.iter() {
         for &detail in unit.details(value) {
-            if let (Detail::Reads(name) | Detail::Writes(name), Some(block)) = (detail, unit.values[value].block)
+            if let (Detail::Reads(name) | Detail::Writes(name), Some(block)) =
+                (detail, unit.values[value].block)
                 && wanted.contains(&name)
             {
                 named.insert(name);
@@ -47,8 +52,11 @@ pub fn add_live_ins(writer: &Writer, splices: &mut Splices) -> bool {
     }
 
     // A register that nothing writes is reserved, like a zero register, or is an argument.
-    let is_written: FxHashSet<_> = written.iter().chain(old.keys()).map(|&(_, name)| name).collect();
-    exposed.retain(|(key, anchor)| is_written.contains(&key.1) && old.get(key).is_none_or(|first| first >= anchor));
+    let is_written: FxHashSet<_> =
+        written.iter().chain(old.keys()).map(|&(_, name)| name).collect();
+    exposed.retain(|(key, anchor)| {
+        is_written.contains(&key.1) && old.get(key).is_none_or(|first| first >= anchor)
+    });
     let mut work = exposed.into_iter().map(|(key, _)| key).collect_vec();
     let mut live = FxHashSet::default();
     while let Some((block, name)) = work.pop() {
@@ -57,7 +65,11 @@ pub fn add_live_ins(writer: &Writer, splices: &mut Splices) -> bool {
             work.extend(sources.filter(|key| !written.contains(key) && !old.contains_key(key)));
         }
     }
-    let live = live.into_iter().map(|(block, name)| (block, &symbols[name])).sorted_unstable().collect_vec();
+    let live = live
+        .into_iter()
+        .map(|(block, name)| (block, &symbols[name]))
+        .sorted_unstable()
+        .collect_vec();
     let blocks = live.chunk_by(|a, b| a.0 == b.0);
     blocks.filter(|names| add_to_block(writer, names, splices)).count() > 0
 }
@@ -71,12 +83,13 @@ fn add_to_block(writer: &Writer, names: &[(BlockId, &str)], splices: &mut Splice
     let list = names.iter().map(|&(_, name)| name).filter(is_new).join(", ");
     match header.live_ins.map(|list| list.end as usize) {
         _ if list.is_empty() => return false,
-        Some(end) => {
-            splices.replace(end..end, |out| out.extend([if old.is_empty() { " " } else { ", " }, &list]))
-        }
+        Some(end) => splices
+            .replace(end..end, |out| out.extend([if old.is_empty() { " " } else { ", " }, &list])),
         None => {
             let end = header.last_line.end as usize;
-            splices.replace(end..end, |out| out.extend([writer.newline, writer.indent, "liveins: ", &list]));
+            splices.replace(end..end, |out| {
+                out.extend([writer.newline, writer.indent, "liveins: ", &list])
+            });
         }
     }
     true

@@ -131,10 +131,12 @@ impl<'t> Parts<'t> {
         rest = self.list(rest, Access::Read)?;
         if rest.starts_with("::") {
             let start = line[..line.len() - rest.len()].trim_ascii_end().len();
-            while let (_, after) = item(rest.trim_start_matches([':', ',']))? && {
-                rest = after;
-                after.starts_with(',')
-            } {}
+            while let (_, after) = item(rest.trim_start_matches([':', ',']))?
+                && {
+                    rest = after;
+                    after.starts_with(',')
+                }
+            {}
             self.memory = Some(line[start..line.len() - rest.len()].trim_ascii_end());
         }
         self.opens_bundle = rest.starts_with('{');
@@ -166,8 +168,14 @@ impl<'t> Parts<'t> {
         match word(text) {
             ("debug-location", node) => self.location = Some(node.trim_ascii_start()),
             (
-                "debug-instr-number" | "deactivation-symbol" | "pre-instr-symbol"
-                | "post-instr-symbol" | "pcsections" | "heap-alloc-marker" | "cfi-type" | "mmra",
+                "debug-instr-number"
+                | "deactivation-symbol"
+                | "pre-instr-symbol"
+                | "post-instr-symbol"
+                | "pcsections"
+                | "heap-alloc-marker"
+                | "cfi-type"
+                | "mmra",
                 _,
             ) => {}
             _ => return false,
@@ -193,10 +201,16 @@ fn item(text: &str) -> Result<(&str, &str), Mistake<'_>> {
     while at < bytes.len() {
         if MARKS[bytes[at] as usize] {
             match bytes[at] {
-                b'"' => at += 1 + text[at + 1..].find('"').ok_or(("this quote is never closed", &text[at..]))?,
+                b'"' => {
+                    at += 1 + text[at + 1..]
+                        .find('"')
+                        .ok_or(("this quote is never closed", &text[at..]))?
+                }
                 b'/' if bytes.get(at + 1) == Some(&b'*') => {
                     comment.get_or_insert(at);
-                    at += 1 + text[at..].find("*/").ok_or(("this comment is never closed", &text[at..]))?;
+                    at += 1 + text[at..]
+                        .find("*/")
+                        .ok_or(("this comment is never closed", &text[at..]))?;
                 }
                 b'(' => depth += 1,
                 b'{' if text[..at].ends_with('!') || depth > 0 => depth += 1,

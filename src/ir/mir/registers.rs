@@ -67,7 +67,12 @@ impl<'t> Reader<'_, 't> {
         }
         for (id, class) in entries(self.frame.registers.map_or("", |list| list.of(text)), "class") {
             self.number(id)?;
-            self.register(&Virtual { spelled: id, name: id, subregister: None, class: Some(class) })?;
+            self.register(&Virtual {
+                spelled: id,
+                name: id,
+                subregister: None,
+                class: Some(class),
+            })?;
         }
         Ok(())
     }
@@ -167,7 +172,9 @@ impl<'t> Reader<'_, 't> {
                     value.ty = class.filter(|_| index.is_empty()).unwrap_or(self.classless);
                     unit.details.push(Detail::Flag(self.symbols.intern("undef")));
                     // The definition may be all that states the class.
-                    definition.into_iter().for_each(|named| unit.values[named].effects.stays = true);
+                    definition
+                        .into_iter()
+                        .for_each(|named| unit.values[named].effects.stays = true);
                 }
             }
             value.operands = Run::new(operands, unit.operands.len());

@@ -87,7 +87,9 @@ impl<'a> Writer<'a> {
                 _ => take(&mut register, writer.classes(new).count()),
             });
             match &added.form {
-                Form::Text { operands, .. } => operands.iter().for_each(|&used| writer.extend(used)),
+                Form::Text { operands, .. } => {
+                    operands.iter().for_each(|&used| writer.extend(used))
+                }
                 Form::Phi(inputs) => inputs.iter().for_each(|&(_, used)| writer.extend(used)),
                 _ => continue,
             }
@@ -98,7 +100,9 @@ impl<'a> Writer<'a> {
         patch.rewired.iter().for_each(|&(.., by)| writer.extend(by));
         patch.replaced.iter().for_each(|&(_, by)| writer.extend(by));
         let fates = patch.removed.iter().map(|&value| (value, Fate::Gone));
-        for (value, fate) in fates.chain(patch.replaced.iter().map(|&(value, by)| (value, Fate::Replaced(by)))) {
+        for (value, fate) in
+            fates.chain(patch.replaced.iter().map(|&(value, by)| (value, Fate::Replaced(by))))
+        {
             writer.fates[function.values.offset(value)] = fate;
         }
         writer
@@ -117,8 +121,12 @@ impl<'a> Writer<'a> {
     /// The classes of the registers that a new instruction defines.
     pub fn classes(&self, new: NewId) -> impl Iterator<Item = &'a str> + use<'a> {
         let added = &self.patch.added[new];
-        let defines = added.stem.is_some() && !matches!(added.form, Form::Stack(_) | Form::Result(..));
-        defines.then(|| self.symbols[added.ty].split(',').map(str::trim_ascii)).into_iter().flatten()
+        let defines =
+            added.stem.is_some() && !matches!(added.form, Form::Stack(_) | Form::Result(..));
+        defines
+            .then(|| self.symbols[added.ty].split(',').map(str::trim_ascii))
+            .into_iter()
+            .flatten()
     }
 
     fn operand(&self, operand: Operand, out: &mut String) {
@@ -126,7 +134,11 @@ impl<'a> Writer<'a> {
             Operand::Constant(text) => out.push_str(text),
             Operand::Value(value) if self.unit.values[value].kind == Kind::Part => {
                 let whole = self.unit.whole(value);
-                let by = if let Fate::Replaced(by) = self.fate(whole) { by } else { Operand::Value(whole) };
+                let by = if let Fate::Replaced(by) = self.fate(whole) {
+                    by
+                } else {
+                    Operand::Value(whole)
+                };
                 self.operand(by, out);
                 if let [Detail::Subregister(index)] = *self.unit.details(value) {
                     out.extend([".", &self.symbols[index]]);
@@ -166,9 +178,7 @@ impl<'a> Writer<'a> {
         let is_first = anchor == block.instructions.first();
         match value.opcode {
             _ if is_early && is_first => (self.next_line(block.body - 1), anchor),
-            _ if is_early => {
-                (self.next_line(unit.values[anchor - 1].span.end), anchor - 1)
-            }
+            _ if is_early => (self.next_line(unit.values[anchor - 1].span.end), anchor - 1),
             Some(_) => (self.line_start(value.span.start), anchor),
             None => (value.span.start as usize, if is_first { anchor } else { anchor - 1 }),
         }
@@ -234,7 +244,8 @@ impl<'a> Writer<'a> {
         for detail in self.unit.details(self.unit.definer(beside)) {
             if let Detail::Location(node) = detail {
                 let end = out[start..].find(" :: ").map_or(out.len(), |end| start + end);
-                let has_operands = out[start..end].rsplit("= ").next().is_some_and(|rest| rest.contains(' '));
+                let has_operands =
+                    out[start..end].rsplit("= ").next().is_some_and(|rest| rest.contains(' '));
                 let comma = if has_operands { "," } else { "" };
                 out.insert_str(end, &format!("{comma} debug-location {}", node.of(self.unit.text)));
             }
@@ -244,7 +255,8 @@ impl<'a> Writer<'a> {
     fn remove(&self, splices: &mut Splices) {
         let values = self.patch.removed.iter().map(|&value| &self.unit.values[value]);
         for value in values.filter(|value| value.kind != Kind::Result) {
-            splices.replace(self.line_start(value.span.start)..self.next_line(value.span.end), |_| {});
+            splices
+                .replace(self.line_start(value.span.start)..self.next_line(value.span.end), |_| {});
         }
     }
 
@@ -271,7 +283,10 @@ impl<'a> Writer<'a> {
     /// Removes `killed` and `dead` from the register at `offset`.
     pub fn clear_flags(&self, offset: usize, splices: &mut Splices) {
         let mut before = &self.unit.text[..offset];
-        while let Some(flag) = ["killed ", "dead ", "early-clobber ", "undef "].iter().find(|&flag| before.ends_with(flag)) {
+        while let Some(flag) = ["killed ", "dead ", "early-clobber ", "undef "]
+            .iter()
+            .find(|&flag| before.ends_with(flag))
+        {
             let start = before.len() - flag.len();
             if matches!(*flag, "killed " | "dead ") {
                 splices.replace(start..before.len(), |_| {});
