@@ -1,6 +1,6 @@
 //! A Datalog and e-graph rule engine for compiler back-end passes.
 //!
-//! A [`Pass`] is a compiled rule file, and an [`Engine`] runs passes over LLVM IR text:
+//! A [`Pass`] is a compiled rule file, and an [`Engine`] runs passes over LLVM IR or MIR text:
 //!
 //! ```
 //! use passlog::{Engine, Pass};

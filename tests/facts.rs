@@ -141,20 +141,20 @@ fn every_relation_is_documented_and_has_rows() {
     let (schema, page) = (include_str!("../src/facts/schema.dl"), include_str!("../docs/facts.md"));
     let modules = [
         include_str!("data/syntax.ll"),
+        include_str!("data/syntax.mir"),
         include_str!("../examples/blur.ll"),
         "define void @f(i1 %c) {\nbr label %a\na:\nbr label %b\nb:\nbr i1 %c, label %b, label %a\n}",
     ];
     for declaration in schema.lines().filter_map(|line| line.strip_prefix(".decl ")) {
         assert!(page.contains(&format!("`{declaration}`")), "docs/facts.md lacks `{declaration}`");
         let (name, columns) = declaration.split_once('(').unwrap();
-        let body = format!(
-            "{name}({}), terminator(_, i), n = 1",
-            columns.split(',').map(|_| "_").join(", ")
-        );
-        assert_eq!(
-            modules.iter().any(|module| !rows(&body, module).is_empty()),
-            !["cost", "illegal"].contains(&name),
-            "{name}"
-        );
+        let body = format!("{name}({})", columns.split(',').map(|_| "_").join(", "));
+        let has_rows = |module: &&str| {
+            let reads = if module.starts_with('#') { ".reads mir \"llc\"" } else { "" };
+            let rules = format!("{reads}\nillegal(i, \"found\") :- {body}, terminator(_, i).");
+            try_rules(&rules, module).is_err_and(|error| error.to_string().contains(": found"))
+        };
+        let is_input = schema.find(declaration) < schema.find("// Rules fill");
+        assert_eq!(modules.iter().any(has_rows), is_input, "{name}");
     }
 }

@@ -293,6 +293,8 @@ fn mistakes_in_rules_are_shown_in_place() {
         ".op f(a): \"i32\" cost 1 = \"freeze {a}\".\n.rewrite r: f(a) => f(b).\n.rewrite s: f(a) => 1.\n.rewrite t in 1: f(a) => a.\n.edit e: drop(i) :- opcode(i, _).",
         ".include \"nowhere.dl\"\n.decl a(x: number)\na(4294967296).\na(\"open",
         ".layout \"p:x\"",
+        ".op r(): \"gr32\" = register.\nbarrier(name) :- opcode(_, name).",
+        ".decl a(n: number)\n.decl b(n: number)\n.decl s(t: symbol)\n.ordered a by b\n.ordered s by b\nb(n) :- a(n).\na(1).",
     ];
     assert_snapshot!(
         files
@@ -364,4 +366,41 @@ fn deep_or_long_rules_are_refused() {
                 .unwrap();
         assert!(error.diagnostics[0].message.ends_with("which is the limit"), "{body:.20}");
     }
+}
+
+#[test]
+fn one_operand_can_be_rewired() {
+    let module =
+        "define void @f(ptr %a, ptr %b) {\n  call void %a(ptr %a, ptr %a)\n  ret void\n}\n";
+    for (index, call) in
+        ["%a(ptr %b, ptr %a)", "%a(ptr %a, ptr %b)", "%b(ptr %a, ptr %a)"].iter().enumerate()
+    {
+        let rules =
+            format!(r#".edit e: rewire(i, {index}, b) :- opcode(i, "call"), argument(b, _, 1)."#);
+        assert!(try_rules(&rules, module).unwrap().contains(call));
+    }
+}
+
+#[test]
+fn a_stage_repeats_until_nothing_changes() {
+    let module = "define i32 @f(i32 %x) {\n  %y = add i32 %x, 1\n  ret i32 %y\n}\n";
+    let rules = |guard: &str| {
+        format!(
+            r#".include "lib/arithmetic.dl"
+            .stage count repeats
+            .rewrite r: i @ add(x, c) => add(x, number("i32", n + 1)) :- int(c, n){guard}.
+            cost(i, 9) :- opcode(i, "add")."#
+        )
+    };
+    assert!(try_rules(&rules(", n < 7"), module).unwrap().contains("add i32 %x, 7"));
+    let error = try_rules(&rules(""), module).unwrap_err().to_string();
+    assert!(error.contains("still changing `@f` after 100 times"), "{error}");
+}
+
+#[test]
+fn a_deletion_can_take_a_whole_cycle() {
+    let module = "define void @f() {\ne:\n  br label %l\nl:\n  %p = phi i32 [ 0, %e ], [ %n, %l ]\n  \
+                  %n = add i32 %p, 1\n  br label %l\n}\n";
+    let text = try_rules(r#".edit e: delete(i) :- type(i, "i32"), instruction(i, _)."#, module);
+    assert!(text.unwrap().contains("l:\n  br label %l"));
 }

@@ -9,10 +9,10 @@ use passlog::{Engine, Pass};
 
 use super::{Failure, files, tell};
 
-/// Run passes over an LLVM IR file, in the order given; with none, check it and copy it
+/// Run passes over an LLVM IR or MIR file, in the order given; with none, check it and copy it
 #[derive(Args)]
 pub struct Arguments {
-    /// LLVM IR as text, or - for standard input
+    /// LLVM IR or MIR as text, or - for standard input
     input: PathBuf,
     /// A shipped pass
     #[arg(short, long, value_name = "NAME")]

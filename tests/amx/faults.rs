@@ -1,4 +1,4 @@
-//! The checks themselves, tried on MIR that no pass wrote.
+//! Faults of the hardware, in written MIR: the checks catch them, and the pass causes none.
 
 use crate::interpreter::{self, Fault};
 use crate::programs::{generate, module};
@@ -98,4 +98,38 @@ fn generated_programs_are_sound_and_varied() {
         assert!(count >= texts.len() / 20, "only {count} programs have `{mark}`");
     }
     assert!(texts.iter().filter(|text| text.lines().count() < 150).count() >= texts.len() / 5);
+}
+
+/// On the first turn, the dot product reads a tile whose shape is not yet computed.
+#[test]
+fn a_product_of_an_undefined_tile_does_not_fault() {
+    let before = "name: f
+machineFunctionInfo:
+  amxProgModel: ManagedRA
+tracksRegLiveness: true
+body: |
+  bb.0:
+    successors: %bb.1
+    liveins: $rdi
+    %0:gr64 = COPY $rdi
+    %1:gr64_nosp = MOV32ri64 0
+    %2:tile = IMPLICIT_DEF
+    %3:gr16 = MOV16ri 8
+    %4:gr16 = MOV16ri 2
+  bb.1:
+    successors: %bb.1, %bb.2
+    %5:tile = PHI %2, %bb.0, %8, %bb.1
+    %6:gr16 = PHI %4, %bb.0, %12, %bb.1
+    %7:gr16 = SHR16ri %3, 2, implicit-def $eflags
+    %8:tile = PTILELOADDV %7, %3, %0, 1, %1, 0, $noreg
+    %9:tile = PTILEZEROV %7, %3
+    %10:tile = PTDPBUUDV %7, %3, %3, %9, %8, %5
+    %12:gr16 = DEC16r %6, implicit-def $eflags
+    JCC_1 %bb.1, 15, implicit $eflags
+  bb.2:
+    PTILESTOREDV %7, %3, %0, 1, %1, 0, $noreg, %10
+    RET64
+";
+    let (word, _) = run(&crate::lower(&crate::shipped(), before)).unwrap();
+    assert_eq!(word, 255 * 255 + 2 * 2 + 200 * 255 + 3 * 2);
 }

@@ -14,17 +14,17 @@ use crate::{lower, shipped, through_memory};
 
 /// A file in `kernels/`, more flags for clang, and the most that it may cost.
 const KERNELS: [(&str, &str, u64); 11] = [
-    ("gemm.c", "", u64::MAX),
-    ("gemm_2x2.c", "", u64::MAX),
-    ("edge_tiles.c", "", u64::MAX),
-    ("swap.c", "", u64::MAX),
-    ("ping_pong.c", "", u64::MAX),
-    ("calls.c", "", u64::MAX),
-    ("pressure.c", "", u64::MAX),
-    ("late_shape.c", "", u64::MAX),
-    ("bf16.c", "-mavx2", u64::MAX),
-    ("debug_info.c", "-g", u64::MAX),
-    ("exception.cpp", "", u64::MAX),
+    ("gemm.c", "", 74),
+    ("gemm_2x2.c", "", 154),
+    ("edge_tiles.c", "", 320),
+    ("swap.c", "", 135),
+    ("ping_pong.c", "", 306),
+    ("calls.c", "", 115),
+    ("pressure.c", "", 838),
+    ("late_shape.c", "", 193),
+    ("bf16.c", "-mavx2", 117),
+    ("debug_info.c", "-g", 86),
+    ("exception.cpp", "", 415),
 ];
 
 #[test]

@@ -17,7 +17,7 @@ use std::slice;
 
 use common::{ENGINE, tool};
 use itertools::Itertools;
-use passlog::Pass;
+use passlog::{Budget, Engine, Pass};
 use programs::{Program, generate, module};
 
 fn seeds(default: u64) -> Range<u64> {
@@ -142,4 +142,47 @@ fn the_emulator_catches_a_lost_instruction() {
         };
         assert!((0..20).map(generate).any(is_caught), "no loss of {opcode} gives `{wanted}`");
     }
+}
+
+#[test]
+fn halving_ends_where_a_spill_is_the_middle_of_a_region() {
+    total_cost(&shipped(), 1161..1162);
+}
+
+#[test]
+fn a_tiny_budget_changes_nothing() {
+    let engine = Engine::new(None).unwrap().with_budget(Budget { steps_per_value: 0, rounds: 0 });
+    let passes = [shipped()];
+    for program in (0..30).map(generate) {
+        let after = engine.run(&passes, "test.mir", &module(slice::from_ref(&program))).unwrap();
+        trials::check(&program, &after.text).unwrap();
+    }
+}
+
+#[test]
+fn what_cannot_be_configured_is_an_error() {
+    let gemm = include_str!("../../examples/gemm.mir");
+    for (old, new, cause) in [
+        ("PTDPBSSDV", "PTNEWV", "no AMX instruction that the pass knows"),
+        ("    RET64", "    BUNDLE {\n    NOOP\n    }\n    RET64", "it has bundles"),
+    ] {
+        let error = ENGINE.run(&[shipped()], "test.mir", &gemm.replace(old, new)).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+    let unmanaged = gemm.replace("ManagedRA", "None");
+    assert_eq!(lower(&shipped(), &unmanaged), unmanaged);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_accepts_the_instructions_that_no_emulator_has() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("in.ll"), include_str!("kernels/recent.ll")).unwrap();
+    let before = tool(folder.path(), "llc-22 -O0 -stop-before=x86-fast-pre-tile-config in.ll -o -");
+    std::fs::write(folder.path().join("out.mir"), lower(&shipped(), &before)).unwrap();
+    let resume = "llc-22 -O0 -start-after=x86-fast-pre-tile-config -verify-machineinstrs";
+    let code = tool(folder.path(), &format!("{resume} out.mir -o -"));
+    let tile_lines = code.lines().filter(|line| line.contains("%tmm"));
+    let written = tile_lines.filter_map(|line| line.split_whitespace().next()).collect_vec();
+    assert_eq!(written.len(), include_str!("kernels/recent.ll").matches("call ").count(), "{code}");
 }
