@@ -176,11 +176,7 @@ impl<'a> Database<'a> {
     fn start(&mut self, table: TableId) -> Table {
         let layout = &self.schedule.layouts[table];
         self.started[table] = true;
-        Table::new(
-            self.program.relations[layout.relation].arity,
-            layout.set_column,
-            &layout.indexes,
-        )
+        Table::new(self.program.relations[layout.relation].arity, layout)
     }
 
     fn solve(&mut self, stratum: usize) {

@@ -1,6 +1,7 @@
 //! An ordered body as nested loops over tables, with a register for each variable.
 
 use index_vec::IndexVec;
+use itertools::Itertools;
 
 use super::order::{Limit, Placed, limits};
 use super::table::Columns;
@@ -14,6 +15,8 @@ id!(TableId);
 pub struct Layout {
     pub relation: RelationId,
     pub set_column: usize,
+    /// Columns that a mirror stores as zero, so that rows which differ only there share one set.
+    pub dropped: Columns,
     pub indexes: Vec<Columns>,
 }
 
@@ -195,15 +198,18 @@ impl<'a> Planner<'a> {
     fn scan(&mut self, atom: &Atom, rest: &[Placed], delta: bool, goal: Goal) -> Scan {
         let placed = &rest[0];
         let is_bound = |var: Var| placed.bound[var.index()];
-        let table =
-            if delta { TableId::new(atom.relation.index()) } else { self.table(atom, placed) };
+        // `count` and `sum` see every row, even those that differ only in a wildcard.
+        let counts = matches!(goal.fold, Some(Fold::Count | Fold::Sum));
+        let table = if delta {
+            TableId::new(atom.relation.index())
+        } else {
+            self.table(atom, placed, counts)
+        };
         let mut key = atom.arguments.clone();
         let element = key.remove(self.layouts[table].set_column);
         let columns = key.iter().enumerate().filter_map(|(column, var)| Some((column, (*var)?)));
         let (checks, binds): (Vec<_>, Vec<_>) = columns.partition(|&(_, var)| is_bound(var));
 
-        // `count` and `sum` see every row, even those that differ only in a wildcard.
-        let counts = matches!(goal.fold, Some(Fold::Count | Fold::Sum));
         let element = match element {
             None if !counts => Element::Ignore,
             Some(var) if is_bound(var) => Element::Check(var),
@@ -234,15 +240,25 @@ impl<'a> Planner<'a> {
         Scan { table, path, checks, binds, element, stop }
     }
 
-    fn table(&mut self, atom: &Atom, placed: &Placed) -> TableId {
+    fn table(&mut self, atom: &Atom, placed: &Placed, counts: bool) -> TableId {
+        // A search in order is quick only within one set.
+        let wildcards = atom.arguments.iter().positions(Option::is_none).map(|column| column as u8);
+        let dropped: Columns = wildcards.filter(|_| placed.ranged.is_some() && !counts).collect();
         let fits = |layout: &Layout| {
-            layout.relation == atom.relation && serves(atom, placed, layout.set_column)
+            layout.relation == atom.relation
+                && layout.dropped == dropped
+                && serves(atom, placed, layout.set_column)
         };
         self.layouts.position(fits).unwrap_or_else(|| {
             let set_column = (0..atom.arguments.len())
                 .rfind(|&column| serves(atom, placed, column))
                 .expect("a free column serves");
-            self.layouts.push(Layout { relation: atom.relation, set_column, indexes: Vec::new() })
+            self.layouts.push(Layout {
+                relation: atom.relation,
+                set_column,
+                dropped: dropped.clone(),
+                indexes: Vec::new(),
+            })
         })
     }
 

@@ -123,7 +123,7 @@ fn choose_layouts(program: &Program, bodies: &[Ordered]) -> IndexVec<TableId, La
     let layout = |(relation, votes): (RelationId, &Vec<usize>)| {
         let set_column =
             (0..votes.len()).max_by_key(|&column| votes[column]).expect("a relation has a column");
-        Layout { relation, set_column, indexes: Vec::new() }
+        Layout { relation, set_column, dropped: Default::default(), indexes: Vec::new() }
     };
     votes.iter_enumerated().map(layout).collect()
 }

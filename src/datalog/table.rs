@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::plan::Layout;
 use super::set::Set;
 use crate::lang::Word;
 use crate::tuples::hash;
@@ -21,6 +22,7 @@ const FIRST_GROUPS: usize = 1024;
 #[derive(Default)]
 pub struct Table {
     set_column: usize,
+    dropped: Columns,
     width: usize,
     keys: Vec<Word>,
     sets: Vec<Set>,
@@ -85,7 +87,7 @@ impl Index {
 }
 
 impl Table {
-    pub(super) fn new(arity: usize, set_column: usize, indexes: &[Columns]) -> Self {
+    pub(super) fn new(arity: usize, Layout { set_column, dropped, indexes, .. }: &Layout) -> Self {
         let index = |columns: &Columns| Index { columns: columns.clone(), ..Index::default() };
         let mut secondary: Vec<_> = indexes.iter().map(index).collect();
         secondary
@@ -93,7 +95,8 @@ impl Table {
             .filter(|index| index.columns.len() > 1)
             .for_each(|index| index.restart_hashed(0));
         Self {
-            set_column,
+            set_column: *set_column,
+            dropped: dropped.clone(),
             width: arity - 1,
             primary: index(&(0..arity as u8 - 1).collect()),
             secondary,
@@ -108,6 +111,9 @@ impl Table {
             if column != self.set_column {
                 self.keys.push(word);
             }
+        }
+        for column in self.dropped.iter().map(|&column| column as usize) {
+            self.keys[start + column - usize::from(column > self.set_column)] = 0;
         }
         self.add_pushed(start, row[self.set_column]);
     }
