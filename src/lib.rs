@@ -40,5 +40,5 @@ mod symbols;
 mod tuples;
 
 pub use diagnostic::{Diagnostic, Error, Place};
-pub use pass::{Engine, Outcome, Pass, Report, Times};
+pub use pass::{Engine, Findings, Outcome, Pass, Report, Times};
 pub use rewrite::Budget;

@@ -1,5 +1,6 @@
 //! The command line: one file a subcommand. Only this part prints, or writes files.
 
+mod analyze;
 mod files;
 mod opt;
 
@@ -13,6 +14,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 #[command(name = "passlog", version)]
 enum Command {
     Opt(opt::Arguments),
+    Analyze(analyze::Arguments),
 }
 
 /// A failure as it is shown to the user.
@@ -24,6 +26,7 @@ pub fn run() -> ExitCode {
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
     let outcome = match command {
         Command::Opt(arguments) => opt::run(&arguments, matches),
+        Command::Analyze(arguments) => analyze::run(&arguments),
     };
     outcome.map_or_else(
         |failure| {

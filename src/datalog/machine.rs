@@ -278,6 +278,11 @@ impl Machine<'_> {
         let result: String = match functor {
             Functor::Strlen => return text(&arguments[0]).len() as Word,
             Functor::ToString => self.get(arguments[0]).to_string(),
+            Functor::Substr => {
+                let [start, length] = [1, 2].map(|index| self.get(arguments[index]) as usize);
+                let bytes = text(&arguments[0]).as_bytes().get(start..).unwrap_or_default();
+                String::from_utf8_lossy(&bytes[..length.min(bytes.len())]).into_owned()
+            }
             _ => arguments.iter().map(text).collect(),
         };
         self.symbols.intern(&result).word()

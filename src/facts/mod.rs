@@ -1,5 +1,6 @@
 //! The IR as relations. Each is lowered only when a rule comes to read it, and no pass is known.
 
+mod aggregates;
 mod control;
 mod ids;
 mod machine;
@@ -13,7 +14,7 @@ use crate::ir::{BlockId, DataLayout, Function, Kind, Module, Unit, Value, ValueI
 use crate::symbols::Symbols;
 
 /// The declarations of the relations, in the rule language.
-pub const SCHEMA: &str = include_str!("schema.dl");
+pub const SCHEMA: &str = concat!(include_str!("schema.dl"), include_str!("aggregates.dl"));
 
 pub struct Lowering<'a> {
     module: &'a Module<'a>,
@@ -88,6 +89,7 @@ impl Facts for Lowering<'_> {
         let known = self.lower_control(relation, table, symbols)
             || self.lower_values(relation, table, symbols)
             || self.lower_machine(relation, table, symbols)
+            || self.lower_aggregates(relation, table, symbols)
             || self.lower_types(relation, table, symbols);
         assert!(known, "the schema declares `{relation}`, and nothing lowers it");
     }

@@ -136,6 +136,23 @@ impl Unit<'_> {
         self.functions.raw.partition_point(|function| function.values.last() < value).into()
     }
 
+    /// The name by which the text refers to a value; all of its text if it has none.
+    pub fn name(&self, value: ValueId) -> String {
+        let Value { name, span, .. } = self.values[value];
+        name.spelled(self.text).map_or_else(|| span.of(self.text).into(), |name| format!("%{name}"))
+    }
+
+    pub fn block_name(&self, block: BlockId) -> String {
+        let is_mir = self.functions[self.function_of(self.terminator(block))].frame.is_some();
+        let name = self.blocks[block].name.spelled(self.text).unwrap_or_default();
+        format!("%{}{name}", if is_mir { "bb." } else { "" })
+    }
+
+    /// An offset in the line before the block's first instruction, where its label is.
+    pub fn heading(&self, block: BlockId) -> usize {
+        self.text[..self.blocks[block].body as usize].trim_end().len().saturating_sub(1)
+    }
+
     /// The first instruction of `block` before which ordinary code may go.
     pub fn first_slot(&self, block: BlockId) -> ValueId {
         let mut instructions = self.blocks[block].instructions.iter();
@@ -302,6 +319,16 @@ enum Label {
     Number(u32),
     /// The name without `%` or `:`, with its quotes.
     Text(Span),
+}
+
+impl Label {
+    fn spelled(self, text: &str) -> Option<String> {
+        match self {
+            Label::None => None,
+            Label::Number(number) => Some(number.to_string()),
+            Label::Text(span) => Some(span.of(text).to_owned()),
+        }
+    }
 }
 
 /// One appearance of a local name in the text, kept so that the writer can rename it.

@@ -45,6 +45,14 @@ impl<'t> Module<'t> {
         }
     }
 
+    /// Pairs of definitions, by their indices, of which the first names the second.
+    pub fn references(&self) -> Vec<(usize, usize)> {
+        match &self.format {
+            Format::Llvm(module) => module.references(),
+            Format::Mir(_) => (1..self.definitions().len()).map(|index| (0, index)).collect(),
+        }
+    }
+
     /// Reads some functions of `text`: the module's own, or new versions. `barriers` are the MIR
     /// opcodes that control never passes.
     pub fn read<'u>(

@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 
 use itertools::Itertools;
 
-use super::{Function, Kind, Label, Point, Unit, ValueId};
+use super::{Function, Kind, Point, Unit, ValueId};
 use crate::diagnostic::Fault;
 
 pub fn verify(unit: &Unit, function: &Function) -> Result<(), Fault> {
@@ -58,11 +58,6 @@ fn check_use(
         return Ok(());
     }
     let used = unit.whole(used);
-    let name = match unit.values[used].name {
-        Label::Number(number) => number.to_string(),
-        Label::Text(span) => span.of(unit.text).to_owned(),
-        Label::None => String::new(),
-    };
-    let message = format!("`%{name}` is not defined on every path to this use");
+    let message = format!("`{}` is not defined on every path to this use", unit.name(used));
     Err(Fault::new(unit.values[user].span, message).and(unit.values[used].span, "defined here"))
 }

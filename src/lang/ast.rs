@@ -1,6 +1,6 @@
 //! A rule file as it was written. A name is the span of its text.
 
-use super::program::{Comparison, Fold, Word};
+use super::program::{Comparison, Container, Fold, Leaf, Word};
 use crate::diagnostic::Span;
 
 pub type Name = Span;
@@ -9,6 +9,8 @@ pub enum Item {
     Include(Text),
     Layout(Text),
     ReadsMir(Text),
+    FollowsCalls,
+    Report(Report),
     Stage { name: Name, repeats: bool },
     Ordered { relations: Vec<Name>, keys: Name },
     Subtype { name: Name, parent: Name },
@@ -64,6 +66,20 @@ pub struct Rewrite {
     pub from: Option<Expr>,
     pub right: Expr,
     pub guard: Vec<Literal>,
+}
+
+pub struct Report {
+    /// For a note, what it stands beside.
+    pub subject: Option<Expr>,
+    pub path: Vec<Segment>,
+    pub leaf: Leaf<Expr>,
+    pub guard: Vec<Literal>,
+    pub span: Span,
+}
+
+pub enum Segment {
+    Field(Name),
+    Keyed(Container, Vec<Expr>),
 }
 
 pub struct Call {

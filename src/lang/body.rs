@@ -271,6 +271,10 @@ impl<'a, 't> Body<'a, 't> {
             ("cat", [_, _, ..]) => (Functor::Cat, SYMBOL, SYMBOL),
             ("to_string", [_]) => (Functor::ToString, NUMBER, SYMBOL),
             ("strlen", [_]) => (Functor::Strlen, SYMBOL, NUMBER),
+            ("substr", [text, ..]) if call.arguments.len() == 3 => {
+                arguments.push(self.typed(text, SYMBOL)?);
+                (Functor::Substr, NUMBER, SYMBOL)
+            }
             (_, given) => {
                 return Err(Fault::new(
                     call.name,
@@ -278,7 +282,7 @@ impl<'a, 't> Body<'a, 't> {
                 ));
             }
         };
-        for argument in &call.arguments {
+        for argument in &call.arguments[usize::from(functor == Functor::Substr)..] {
             arguments.push(self.typed(argument, takes)?);
         }
         // Arithmetic is binary, so `min(a, b, c)` is folded from the right.

@@ -48,6 +48,8 @@ impl Checker<'_, '_> {
                 self.program.stages.push(Stage { name, span, repeats });
             }
             Item::Ordered { relations, keys } => self.order(relations, *keys)?,
+            Item::Report(report) => self.report(report)?,
+            Item::FollowsCalls => self.program.follows_calls = true,
             Item::ReadsMir(command) => {
                 self.program.mir_command.get_or_insert_with(|| command.text.clone());
             }

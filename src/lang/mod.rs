@@ -9,6 +9,7 @@ mod loader;
 mod operations;
 mod parser;
 mod program;
+mod reports;
 mod rewrites;
 mod sorts;
 mod stratify;

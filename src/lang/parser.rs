@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::lexer::{Token, tokens};
-use super::program::{Comparison, Fold, Word};
+use super::program::{Comparison, Container, Fold, Leaf, Word};
 use crate::diagnostic::{Fault, Span};
 
 /// How deeply an expression may nest, counting each operator of a chain.
@@ -69,6 +69,13 @@ impl<'t> Parser<'t> {
                 let name = self.name("the stage's name")?;
                 // A rule for a relation of that name may come next.
                 Item::Stage { name, repeats: self.ahead(1) != "(" && self.eat("repeats") }
+            }
+            "follows" => self.expect("calls").map(|()| Item::FollowsCalls)?,
+            "report" => Item::Report(self.report(None, directive)?),
+            "note" => {
+                let subject = Expr { kind: ExprKind::Variable, span: self.name("a variable")? };
+                self.expect(":")?;
+                Item::Report(self.report(Some(subject), directive)?)
             }
             "ordered" => {
                 let relations = self.commas(|parser| parser.name("a relation"))?;
@@ -152,6 +159,27 @@ impl<'t> Parser<'t> {
             Form::Instruction(self.string()?)
         };
         Ok(Operation { signature, result, cost, form, guard: self.guard()? })
+    }
+
+    fn report(&mut self, subject: Option<Expr>, span: Span) -> Result<Report, Fault> {
+        let mut path = vec![Segment::Field(self.name("a field")?)];
+        while !self.eat("=") {
+            path.push(match self.current() {
+                "." if self.eat(".") => Segment::Field(self.name("a field")?),
+                "[" => Segment::Keyed(Container::List, self.bracketed("[", "]", Self::expr)?),
+                "{" => Segment::Keyed(Container::Map, self.bracketed("{", "}", Self::expr)?),
+                "(" => Segment::Keyed(Container::Text, self.bracketed("(", ")", Self::expr)?),
+                _ => return Err(self.unexpected("`.`, `[`, `{`, `(` or `=`")),
+            });
+        }
+        let leaf = match self.current() {
+            _ if self.eat("[") => self.expect("]").map(|()| Leaf::Empty(Container::List))?,
+            _ if self.eat("{") => self.expect("}").map(|()| Leaf::Empty(Container::Map))?,
+            _ if self.eat("null") => Leaf::Null,
+            truth @ ("true" | "false") if self.eat(truth) => Leaf::Truth(truth == "true"),
+            _ => Leaf::Column(self.expr()?),
+        };
+        Ok(Report { subject, path, leaf, guard: self.guard()?, span })
     }
 
     fn label(&mut self) -> Result<Label, Fault> {

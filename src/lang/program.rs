@@ -38,6 +38,9 @@ pub struct Program {
     pub queries: IndexVec<QueryId, Query>,
     pub operations: IndexVec<OperationId, Operation>,
     pub rewrites: IndexVec<RewriteId, Rewrite>,
+    pub reports: Vec<Report>,
+    /// Functions that call one another are solved together.
+    pub follows_calls: bool,
     pub orders: Vec<Order>,
     pub stages: Vec<Stage>,
     /// For rules that read MIR, the command that makes it.
@@ -184,6 +187,7 @@ pub enum Functor {
     Cat,
     ToString,
     Strlen,
+    Substr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -332,4 +336,47 @@ pub enum Term {
     Value(usize),
     Word(usize),
     Operation(OperationId, Vec<Term>),
+}
+
+/// Puts a leaf in an analysis's tree for each row of its query.
+pub struct Report {
+    pub span: Span,
+    pub query: QueryId,
+    /// For a note, the column of what it stands beside.
+    pub subject: Option<Column>,
+    pub path: Vec<Segment>,
+    pub leaf: Leaf<Column>,
+}
+
+pub enum Segment {
+    Field(String),
+    Keyed(Container, Vec<Column>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    List,
+    Map,
+    /// Its elements are joined into one string.
+    Text,
+}
+
+pub enum Leaf<T> {
+    Column(T),
+    Empty(Container),
+    Truth(bool),
+    Null,
+}
+
+/// An output of a query, with what its words mean.
+#[derive(Clone, Copy)]
+pub struct Column(pub usize, pub Meaning);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    Number,
+    Symbol,
+    Value,
+    Block,
+    Function,
 }

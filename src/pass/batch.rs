@@ -8,10 +8,17 @@ use std::time::Instant;
 use super::Pass;
 use super::report::Tally;
 use super::round::{Round, Stopwatch};
+use crate::datalog::Database;
 use crate::diagnostic::{Error, Fault, Span};
+use crate::facts::Lowering;
 use crate::ir::{Definition, Module, Unit};
 use crate::rewrite::Budget;
 use crate::symbols::{Symbol, Symbols};
+
+/// Recursive rules may make this many rows, and so many more for each value, before they are
+/// taken to be running away.
+const ROWS: usize = 20_000_000;
+const ROWS_PER_VALUE: usize = 1000;
 
 pub struct Job<'a> {
     pub pass: &'a Pass,
@@ -63,7 +70,6 @@ impl Job<'_> {
         while !pending.functions.is_empty() {
             pending = self.round(Some(&pending.text), pending.functions, &mut changed)?;
         }
-        changed.changes.sort_unstable_by_key(|(original, _)| original.start);
 
         // Reading the new text checks its syntax, types and dominance.
         let (start, mut symbols) = (Instant::now(), self.pass.program.symbols.clone());
@@ -99,7 +105,7 @@ impl Job<'_> {
         .run(symbols)
     }
 
-    fn read<'u>(
+    pub fn read<'u>(
         &'u self,
         output: Option<&'u str>,
         spans: &[Span],
@@ -117,6 +123,27 @@ impl Job<'_> {
             }
             error
         })
+    }
+
+    pub fn database<'d>(
+        &'d self,
+        unit: &Unit,
+        symbols: Symbols,
+        facts: &'d mut Lowering,
+    ) -> Database<'d> {
+        let mut database = Database::new(&self.pass.program, &self.pass.schedule, symbols, facts);
+        database.limit = ROWS + ROWS_PER_VALUE * unit.values.len() + self.module.text.len();
+        database
+    }
+
+    pub fn check_growth(&self, database: &Database) -> Result<(), Error> {
+        let Some(id) = database.runaway else { return Ok(()) };
+        let relation = &self.pass.program.relations[id];
+        let message = format!(
+            "`{}` was still growing after {} rows, which is the limit here",
+            relation.name, database.limit
+        );
+        Err(self.in_rules(Fault::new(relation.span, message)))
     }
 
     pub fn in_text(&self, output: Option<&str>, fault: Fault) -> Error {

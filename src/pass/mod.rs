@@ -1,9 +1,12 @@
 //! One rule file over one module. Nothing here prints.
 
+mod analysis;
 mod batch;
+mod batches;
 mod report;
 mod round;
 mod shipped;
+mod tree;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -12,8 +15,10 @@ use std::time::Instant;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+pub use analysis::Findings;
 pub use report::{Report, Times};
 
+use self::batches::batches;
 use crate::datalog::Schedule;
 use crate::diagnostic::{Error, Fault};
 use crate::facts::SCHEMA;
@@ -22,9 +27,7 @@ use crate::lang::{Origin, Program, compile};
 use crate::rewrite::Budget;
 use crate::symbols::Symbols;
 
-/// Functions that start in one stretch of this size are solved together. It does not depend on the
-/// number of threads, and so neither does the output.
-const BATCH_BYTES: u32 = 128 << 10;
+const ANALYSES: &str = "analyses";
 /// Room for the deepest recursion that the stated limits allow.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -40,17 +43,31 @@ pub struct Pass {
 impl Pass {
     /// The names that [`Pass::shipped`] takes.
     pub fn shipped_names() -> Vec<&'static str> {
-        shipped::passes()
+        shipped::names("")
+    }
+
+    /// The names that [`Pass::shipped_analysis`] takes.
+    pub fn shipped_analysis_names() -> Vec<&'static str> {
+        shipped::names(ANALYSES)
     }
 
     /// One of the passes in `rules/`.
     pub fn shipped(name: &str) -> Result<Self, Error> {
-        let path = format!("{name}.dl");
-        match shipped::text(Path::new(&path)).filter(|_| shipped::passes().contains(&name)) {
-            Some(text) => Self::new(name, Origin::Library(path.into()), text.to_owned()),
+        Self::from_library("pass", "", name)
+    }
+
+    /// One of the files in `rules/analyses/`, for [`Engine::analyze`].
+    pub fn shipped_analysis(name: &str) -> Result<Self, Error> {
+        Self::from_library("analysis", ANALYSES, name)
+    }
+
+    fn from_library(kind: &str, folder: &str, name: &str) -> Result<Self, Error> {
+        let (path, names) = (Path::new(folder).join(format!("{name}.dl")), shipped::names(folder));
+        match shipped::text(&path).filter(|_| names.contains(&name)) {
+            Some(text) => Self::new(name, Origin::Library(path), text.to_owned()),
             None => Err(Error::plain(format!(
-                "there is no pass `{name}`; the shipped ones are: {}",
-                shipped::passes().join(", ")
+                "there is no {kind} `{name}`; the shipped ones are: {}",
+                names.join(", ")
             ))),
         }
     }
@@ -166,8 +183,10 @@ impl Engine {
         own[0].times.read = start.elapsed();
 
         let job = batch::Job { pass, module: &module, name, budget: self.budget };
-        let results: Vec<_> =
-            batches(&module).into_par_iter().map(|definitions| job.run(definitions)).collect();
+        let results: Vec<_> = batches(&module, pass.program.follows_calls)
+            .par_iter()
+            .map(|definitions| job.run(definitions))
+            .collect();
         let results: Vec<_> = results.into_iter().collect::<Result<_, _>>()?;
 
         let start = Instant::now();
@@ -189,11 +208,7 @@ fn check(text: &str) -> Result<(), Fault> {
     let read = |definitions: &[Definition]| {
         module.read(text, definitions, &[], &mut Symbols::default()).err()
     };
-    batches(&module).into_par_iter().find_map_first(read).map_or(Ok(()), Err)
-}
-
-fn batches<'m>(module: &'m Module) -> Vec<&'m [Definition]> {
-    module.definitions().chunk_by(|a, b| a.start / BATCH_BYTES == b.start / BATCH_BYTES).collect()
+    batches(&module, false).par_iter().find_map_first(|batch| read(batch)).map_or(Ok(()), Err)
 }
 
 /// The module with its changed functions in place, and the intrinsics that they need declared.
@@ -203,12 +218,12 @@ fn assemble(text: &str, results: &[batch::Changed]) -> String {
         text.len() + results.iter().map(|result| result.text.len()).sum::<usize>(),
     );
     let mut copied = 0;
-    for result in results {
-        for (old, new) in &result.changes {
-            out.push_str(&text[copied..old.start as usize]);
-            out.push_str(new.of(&result.text));
-            copied = old.end as usize;
-        }
+    let changes = results
+        .iter()
+        .flat_map(|result| result.changes.iter().map(|(old, new)| (old, new.of(&result.text))));
+    for (old, new) in changes.sorted_by_key(|(old, _)| old.start) {
+        out.extend([&text[copied..old.start as usize], new]);
+        copied = old.end as usize;
     }
     out.push_str(&text[copied..]);
     for (index, declaration) in

@@ -4,17 +4,12 @@ use std::time::{Duration, Instant};
 
 use super::Pass;
 use super::batch::{Changed, Job, Pending, Progress};
-use crate::datalog::Database;
 use crate::diagnostic::{Error, Fault, Span};
 use crate::facts::{Lowering, Points};
 use crate::ir::{FunctionId, Patch, Unit};
 use crate::rewrite::{Rewriter, Seed, Seeds, Selection};
 use crate::symbols::Symbols;
 
-/// Recursive rules may make this many rows, and so many more for each value, before they are
-/// taken to be running away.
-const ROWS: usize = 20_000_000;
-const ROWS_PER_VALUE: usize = 1000;
 /// How often a stage that repeats may change one function.
 const MAX_REPEATS: usize = 100;
 
@@ -47,17 +42,16 @@ pub struct Round<'a> {
 impl Round<'_> {
     pub fn run(mut self, symbols: Symbols) -> Result<Pending, Error> {
         let (&Job { pass, module, budget, .. }, unit) = (self.job, self.unit);
-        let Pass { program, schedule, layout, .. } = pass;
+        let Pass { program, layout, .. } = pass;
         let points = Points::new(unit);
         let mut facts = Lowering::new(module, unit, layout, &points);
-        let mut database = Database::new(program, schedule, symbols, &mut facts);
-        database.limit = ROWS + ROWS_PER_VALUE * unit.values.len() + module.text.len();
+        let database = self.job.database(unit, symbols, &mut facts);
         let mut rewriter = Rewriter::new(program, unit, &points, database, budget);
         let mut counted = vec![0; program.relations.len()];
         for stage in 0..pass.stages() {
             if self.functions.iter().any(|function| function.stage == stage) {
                 let outcome = self.stage(stage, &mut rewriter);
-                self.check_growth(&rewriter.database)?;
+                self.job.check_growth(&rewriter.database)?;
                 outcome?;
                 self.tally(stage, &mut rewriter, &mut counted);
             }
@@ -192,16 +186,6 @@ impl Round<'_> {
         let (pass, reason) = (&self.job.pass.name, &rewriter.database.symbols[reason]);
         let message = format!("`{pass}` cannot remove this: {reason}");
         Err(self.job.in_text(self.output, Fault::new(self.unit.values[value].span, message)))
-    }
-
-    fn check_growth(&self, database: &Database) -> Result<(), Error> {
-        let Some(id) = database.runaway else { return Ok(()) };
-        let relation = &self.job.pass.program.relations[id];
-        let message = format!(
-            "`{}` was still growing after {} rows, which is the limit here",
-            relation.name, database.limit
-        );
-        Err(self.job.in_rules(Fault::new(relation.span, message)))
     }
 
     /// `counted` has the rows that earlier stages of the round have been charged with.

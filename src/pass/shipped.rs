@@ -10,7 +10,9 @@ pub fn text(path: &Path) -> Option<&'static str> {
     RULES.get_file(path)?.contents_utf8()
 }
 
-/// Each rule file at the top is a pass; folders hold their parts, and libraries.
-pub fn passes() -> Vec<&'static str> {
-    RULES.files().filter_map(|file| file.path().to_str()?.strip_suffix(".dl")).collect()
+/// The rule files directly in a folder. Folders within it hold their parts, and libraries.
+pub fn names(folder: &str) -> Vec<&'static str> {
+    let folder = RULES.get_dir(folder).or(folder.is_empty().then_some(&RULES));
+    let files = folder.into_iter().flat_map(Dir::files);
+    files.filter_map(|file| file.path().file_name()?.to_str()?.strip_suffix(".dl")).collect()
 }

@@ -31,6 +31,8 @@ pub struct Module<'t> {
 pub(super) struct Global<'t> {
     pub attributes: Vec<Attribute<'t>>,
     pub variable: bool,
+    /// Its place among the definitions.
+    pub definition: Option<usize>,
     pub align: Option<u32>,
 }
 
@@ -106,6 +108,19 @@ impl<'t> Module<'t> {
         Ok(reader.unit)
     }
 
+    /// An `@` within a string or a comment may add a pair too many, which does no harm.
+    pub fn references(&self) -> Vec<(usize, usize)> {
+        let named = |(user, span): (usize, &Span)| {
+            let marks = memchr::memchr_iter(b'@', span.of(self.text).as_bytes());
+            let starts = marks.map(|mark| span.start as usize + mark).collect_vec();
+            starts.into_iter().filter_map(move |start| {
+                let name = Cursor::new(self.text, start).text.strip_prefix('@')?;
+                Some((user, self.globals.get(&Name::new(name))?.definition?))
+            })
+        };
+        self.definitions.iter().enumerate().flat_map(named).collect()
+    }
+
     /// A `declare` line for each intrinsic that `unit` calls and the module does not declare.
     pub fn missing_declarations(&self, unit: &Unit, symbols: &Symbols) -> Vec<String> {
         let calls = unit.values.indices().flat_map(|call| {
@@ -163,7 +178,11 @@ impl<'t> Module<'t> {
                 let header = reader.header()?;
                 self.add_global(
                     header.name,
-                    Global { attributes: header.attributes, ..Global::default() },
+                    Global {
+                        attributes: header.attributes,
+                        definition: (word == "define").then_some(self.definitions.len()),
+                        ..Global::default()
+                    },
                 )?;
                 if word == "define" {
                     self.skip_body(&mut reader.cursor, start)?;

@@ -1,0 +1,55 @@
+//! `passlog analyze`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{ArgGroup, Args, ValueEnum};
+use passlog::{Engine, Pass};
+
+use super::{Failure, files};
+
+/// Print what an analysis finds in an LLVM IR or MIR file
+#[derive(Args)]
+#[command(group(ArgGroup::new("which").required(true).args(["analysis", "rules"])))]
+pub struct Arguments {
+    /// LLVM IR or MIR as text, or - for standard input
+    input: PathBuf,
+    /// A shipped analysis
+    #[arg(short, long, value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(Pass::shipped_analysis_names()))]
+    analysis: Option<String>,
+    /// A rule file of your own
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Where to write the result, or - for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// The input, with the results beside each line
+    Text,
+    /// The tree that the rules declare
+    Json,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let rules = match (&arguments.analysis, &arguments.rules) {
+        (_, Some(path)) => Pass::from_file(path)?,
+        (name, None) => Pass::shipped_analysis(name.as_deref().unwrap_or_default())?,
+    };
+    let (name, text) = files::read(&arguments.input)?;
+    let findings = Engine::new(arguments.jobs)?.analyze(&rules, &name, &text)?;
+    let printed = match arguments.format {
+        Format::Text => findings.beside(&text),
+        Format::Json => format!("{:#}\n", findings.json()),
+    };
+    files::write(&arguments.output, &printed)
+}
