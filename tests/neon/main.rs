@@ -1,0 +1,128 @@
+//! reg-sequence and reg-pinning, judged by running their output.
+//!
+//! `PASSLOG_SEEDS=900 cargo test --test neon -- --include-ignored --nocapture` runs more kernels
+//! than the default and prints the figures. `PASSLOG_SEEDS=900..1050` runs other ones.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod cost;
+mod emulator;
+mod kernels;
+mod split;
+
+use std::ops::Range;
+
+use common::apply;
+use emulator::{Emulator, Target, source_bytes};
+use itertools::{Itertools, izip};
+use passlog::Pass;
+use rayon::prelude::*;
+
+/// How many kernels share one run of each tool.
+const BATCH: usize = 120;
+
+fn seeds(default: u64) -> Range<u64> {
+    let Ok(setting) = std::env::var("PASSLOG_SEEDS") else { return 0..default };
+    let (first, end) = setting.split_once("..").unwrap_or(("0", &setting));
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn transform(pass: &str, mir: &str) -> String {
+    apply(&Pass::shipped(pass).unwrap(), mir)
+}
+
+/// The cost of one kernel on one target, without the pass and with it.
+struct Build {
+    name: String,
+    before: usize,
+    after: usize,
+}
+
+/// Builds the kernels both ways, and checks that both write the same.
+fn build(target: Target, seeds: &[u64]) -> Vec<Build> {
+    let kernels = seeds.iter().map(|&seed| kernels::generate(seed, target)).collect_vec();
+    let emulator = Emulator::new(target, kernels.iter().map(|k| k.name.clone()).collect());
+    let mir = emulator.select(&kernels.iter().map(|kernel| &kernel.text).join("\n"));
+    let (old, new) = (emulator.run(&mir), emulator.run(&transform("reg-sequence", &mir)));
+    let builds = izip!(kernels, old, new).map(|(kernel, old, new)| {
+        let name = format!("{} on {target:?}", kernel.name);
+        assert!(old.count.others > 0 && old.written.iter().any(|&byte| byte != 0), "{name} idles");
+        assert!(old.written == new.written, "{name} gives a wrong result\n{}", kernel.text);
+        Build { name, before: old.count.cost(old.count), after: new.count.cost(old.count) }
+    });
+    builds.collect()
+}
+
+#[test]
+#[ignore = "needs LLVM 22, qemu-arm and qemu-aarch64"]
+fn kernels_keep_their_meaning_and_few_get_worse() {
+    let build_share = |(index, target): (usize, Target)| {
+        let seeds = seeds(150).filter(|seed| *seed as usize % Target::ALL.len() == index);
+        seeds.collect_vec().chunks(BATCH).flat_map(|seeds| build(target, seeds)).collect_vec()
+    };
+    let builds: Vec<_> = Target::ALL.into_par_iter().enumerate().flat_map(build_share).collect();
+    let before: usize = builds.iter().map(|build| build.before).sum();
+    let after: usize = builds.iter().map(|build| build.after).sum();
+    let better = builds.iter().filter(|build| build.after < build.before).count();
+    let worse = builds.iter().filter(|build| build.after > build.before).collect_vec();
+    println!("{} builds cost {before}, then {after}; {better} got better", builds.len());
+    for Build { name, before, after } in &worse {
+        println!("{name} got worse: {before}, then {after}");
+    }
+    assert!(after < before, "moves and spills did not fall");
+    assert!(50 * worse.len() <= builds.len(), "{} builds got worse", worse.len());
+}
+
+/// Batches of functions with split operands, and what the pass makes of each batch.
+fn without_split_operands(pass: &str) -> Vec<(Vec<split::Function>, String)> {
+    let source = source_bytes();
+    let batch = |seeds: &[u64]| {
+        let functions = seeds.iter().map(|&seed| split::generate(seed, &source)).collect_vec();
+        let after = transform(pass, &split::module(&functions));
+        assert_eq!(split::loose_lines(&after), [""; 0]);
+        (functions, after)
+    };
+    seeds(2 * 108).collect_vec().chunks(BATCH).map(batch).collect()
+}
+
+fn run_split_opcodes(pass: &str) {
+    for (functions, after) in without_split_operands(pass) {
+        let emulator =
+            Emulator::new(Target::Arm, functions.iter().map(|f| f.name.clone()).collect());
+        for (function, run) in functions.iter().zip(emulator.run(&after)) {
+            assert!(run.written == function.written, "a wrong result from\n{}", function.text);
+        }
+    }
+}
+
+#[test]
+fn the_generator_covers_every_split_opcode() {
+    let (opcodes, source) = (split::opcodes(), source_bytes());
+    assert_eq!(opcodes.len(), 108);
+    for (seed, opcode) in (0..).zip(opcodes) {
+        let (text, name) = (split::generate(seed, &source).text, format!(" {opcode} "));
+        assert!(split::loose_lines(&text).iter().filter(|line| line.contains(&name)).count() >= 8);
+    }
+}
+
+#[test]
+fn reg_sequence_leaves_no_virtual_split_operand() {
+    without_split_operands("reg-sequence");
+}
+
+#[test]
+fn reg_pinning_leaves_no_virtual_split_operand() {
+    without_split_operands("reg-pinning");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu-arm"]
+fn every_split_opcode_runs_on_tuples() {
+    run_split_opcodes("reg-sequence");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu-arm"]
+fn every_split_opcode_runs_pinned() {
+    run_split_opcodes("reg-pinning");
+}
