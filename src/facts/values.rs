@@ -40,6 +40,7 @@ impl Lowering<'_> {
                 unit.operands(id)
                     .iter()
                     .enumerate()
+                    .filter(|_| values[id].kind != Kind::Part)
                     .for_each(|(index, &operand)| row!(table, id, index, operand));
             }),
             "incoming" | "phi_input" => {

@@ -86,6 +86,8 @@ pub enum Form<'a> {
     /// The forms from here on are names in MIR, and no instructions. This is a virtual register
     /// that other instructions assign to.
     Register,
+    /// Text that is written wherever it is used.
+    Operand { pieces: &'a [Piece], operands: Vec<Operand<'a>> },
     /// A stack object with these fields.
     Stack(&'a str),
     /// One of an instruction's several results.

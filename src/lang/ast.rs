@@ -49,6 +49,7 @@ pub enum Form {
     Instruction(Text),
     Constant(Text),
     Phi(Expr),
+    Operand(Text),
     Register,
     Stack(Text),
     Result(Expr),

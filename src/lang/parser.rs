@@ -149,6 +149,8 @@ impl<'t> Parser<'t> {
         } else if self.eat("phi") {
             self.expect("in")?;
             Form::Phi(self.expr()?)
+        } else if self.eat("operand") {
+            Form::Operand(self.string()?)
         } else if self.eat("register") {
             Form::Register
         } else if self.eat("stack") {

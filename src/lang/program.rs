@@ -252,6 +252,7 @@ pub enum Form {
     Constant(Vec<Fragment>),
     /// In the block that this output of the query names.
     Phi(usize),
+    Operand(Vec<Fragment>),
     Register,
     Stack(Vec<Fragment>),
     /// The result of its one term whose index is in this output.

@@ -278,7 +278,7 @@ impl Reader<'_, '_, '_> {
         let what = match instance.text {
             Text::Unwritten => return None,
             Text::Constant(_) => What::Constant(id),
-            Text::Instruction(_) | Text::Register | Text::Stack(_) | Text::Result(_) => {
+            Text::Instruction(_) | Text::Operand(_) | Text::Register | Text::Stack(_) | Text::Result(_) => {
                 What::Instruction(
                     id,
                     point.and_then(|word| rewriter.points.point(rewriter.unit, builder.id, word)),

@@ -46,6 +46,7 @@ pub struct Rewriter<'a> {
     instances: instances::Instances,
     /// What each instruction of the input costs, where a rule says.
     costs: IndexVec<ValueId, Option<Word>>,
+    operand_costs: FxHashMap<(ValueId, usize), Word>,
     pure: IndexVec<ValueId, bool>,
     /// The units of each physical register that has any.
     units: FxHashMap<Symbol, Vec<Symbol>>,
@@ -71,6 +72,7 @@ impl<'a> Rewriter<'a> {
             budget,
             instances: instances::Instances::default(),
             costs: IndexVec::new(),
+            operand_costs: FxHashMap::default(),
             pure: IndexVec::new(),
             units: FxHashMap::default(),
             illegal: Vec::new(),

@@ -73,6 +73,7 @@ pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> Patch<'a>
             (_, Text::Instruction(pieces)) => {
                 Form::Text { pieces, operands: children.collect(), registers: &instance.registers }
             }
+            (_, Text::Operand(pieces)) => Form::Operand { pieces, operands: children.collect() },
             (_, Text::Register) => Form::Register,
             (_, Text::Stack(fields)) => Form::Stack(fields),
             (_, &Text::Result(index)) if let Some(Operand::New(of)) = children.clone().next() => {

@@ -98,7 +98,12 @@ impl Rewriter<'_> {
         let (mut costs, mut pure) = (index_vec![None; count], index_vec![false; count]);
         self.about_values("cost", |value, row| costs[value] = costs[value].max(Some(row[1])));
         self.about_values("pure", |value, _| pure[value] = true);
-        (self.costs, self.pure) = (costs, pure);
+        let mut operand_costs = std::mem::take(&mut self.operand_costs);
+        self.about_values("operand_cost", |value, row| {
+            let known = operand_costs.entry((value, row[1] as usize)).or_default();
+            *known = row[2].max(*known);
+        });
+        (self.costs, self.operand_costs, self.pure) = (costs, operand_costs, pure);
         if let Some(units) = self.program.relation("register_unit") {
             self.database.for_each_row(units, |row| {
                 let [register, unit] = [row[0], row[1]].map(Symbol::from_word);

@@ -12,7 +12,7 @@ use super::choices::{ChoiceId, Choices, ClassId, Move, What};
 use super::estimates::Estimates;
 use super::hazards::Hazards;
 use crate::ir::{Flow, Function, FunctionId, Kind, Landing, NodeId, Point, Unit, ValueId};
-use crate::lang::RewriteId;
+use crate::lang::{RewriteId, Word};
 
 pub type Cost = i128;
 
@@ -84,6 +84,7 @@ pub struct Selection<'a> {
     /// The moves that are made for good.
     pub(super) taken: Vec<usize>,
     states: Vec<State>,
+    operand_costs: &'a FxHashMap<(ValueId, usize), Word>,
     choice_uses: IndexVec<ChoiceId, u32>,
     estimates: Estimates,
     journal: Vec<Undo>,
@@ -154,6 +155,7 @@ impl<'a> Selection<'a> {
             inserted: Vec::new(),
             taken: Vec::new(),
             states,
+            operand_costs: &rewriter.operand_costs,
             choice_uses: choices.choices.iter().map(|_| 0).collect(),
             estimates: Estimates::new(&hazards, choices),
             rewired: FxHashMap::default(),
@@ -326,8 +328,17 @@ impl<'a> Selection<'a> {
         self.rewired.insert((user, index), choice);
         self.state_mut(user).rewired_operands += 1;
         let old = Item::Value(self.unit.operands(user)[index]);
-        self.state(user).instruction_uses == 0
-            || self.count(Item::Choice(choice), true) && self.count(old, false)
+        if self.state(user).instruction_uses == 0 {
+            return true;
+        }
+        self.cost -= self.operand_cost(user, index);
+        self.count(Item::Choice(choice), true) && self.count(old, false)
+    }
+
+    fn operand_cost(&self, user: ValueId, index: usize) -> Cost {
+        let flow = &self.function.flow;
+        let weighted = |&cost| Cost::from(cost) * weight(flow, use_point(self.unit, flow, user, index).node);
+        self.operand_costs.get(&(user, index)).map_or(0, weighted)
     }
 
     /// It lets go of its operands even while it has users, since they may be deleted next.
@@ -377,11 +388,13 @@ impl<'a> Selection<'a> {
                 Item::Instruction(value) if adding && self.state(value).deleted => return false,
                 Item::Instruction(value) => {
                     let is_rewired = self.state(value).rewired_operands > 0;
+                    let mut cost = self.state(value).cost;
                     for (index, &old) in self.unit.operands(value).iter().enumerate() {
                         let new = is_rewired.then(|| self.rewired.get(&(value, index))).flatten();
                         self.work.push(new.map_or(Item::Value(old), |&new| Item::Choice(new)));
+                        cost += if new.is_none() { self.operand_cost(value, index) } else { 0 };
                     }
-                    self.state(value).cost
+                    cost
                 }
                 Item::Choice(id) => {
                     let (choice, resolved) = (

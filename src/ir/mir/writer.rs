@@ -90,6 +90,10 @@ impl<'a> Writer<'a> {
                 Form::Text { operands, .. } => {
                     operands.iter().for_each(|&used| writer.extend(used))
                 }
+                Form::Operand { operands, .. } => {
+ operands.iter().for_each(|&used| writer.extend(used));
+ continue;
+}
                 Form::Phi(inputs) => inputs.iter().for_each(|&(_, used)| writer.extend(used)),
                 _ => continue,
             }
@@ -122,7 +126,7 @@ impl<'a> Writer<'a> {
     pub fn classes(&self, new: NewId) -> impl Iterator<Item = &'a str> + use<'a> {
         let added = &self.patch.added[new];
         let defines =
-            added.stem.is_some() && !matches!(added.form, Form::Stack(_) | Form::Result(..));
+            added.stem.is_some() && matches!(added.form, Form::Text { .. } | Form::Phi(_) | Form::Register);
         defines
             .then(|| self.symbols[added.ty].split(',').map(str::trim_ascii))
             .into_iter()
@@ -151,7 +155,19 @@ impl<'a> Writer<'a> {
             Operand::New(new) if let Form::Stack(_) = self.patch.added[new].form => {
                 push_number(out, "%stack.", self.numbers[new])
             }
+            Operand::New(new) if let Form::Operand { pieces, operands } = &self.patch.added[new].form => {
+                self.fill(pieces, operands, out)
+            }
             Operand::New(new) => push_number(out, "%", self.numbers[new]),
+        }
+    }
+
+    fn fill(&self, pieces: &[Piece], operands: &[Operand], out: &mut String) {
+        for piece in pieces {
+            match *piece {
+                Piece::Text(ref text) => out.push_str(text),
+                Piece::Operand(index) => self.operand(operands[index], out),
+            }
         }
     }
 
@@ -204,14 +220,17 @@ impl<'a> Writer<'a> {
             push_number(out, if out.len() == start { "%" } else { ", %" }, number);
             out.extend([":", class]);
         }
-        out.extend((out.len() > start).then_some(" = "));
+        let results = start..out.len();
+        out.extend((!results.is_empty()).then_some(" = "));
         match &self.patch.added[new].form {
             Form::Text { pieces, operands, .. } => {
-                for piece in *pieces {
-                    match *piece {
-                        Piece::Text(ref text) => out.push_str(text),
-                        Piece::Operand(index) => self.operand(operands[index], out),
-                    }
+                self.fill(pieces, operands, out);
+                // Physical results that the text has itself come before the virtual ones.
+                if !results.is_empty() && out[results.end..].starts_with(" = $") {
+                    let line = out.split_off(results.end);
+                    let (physical, rest) = line[" = ".len()..].split_once(" = ").unwrap_or_default();
+                    out.insert_str(start, &format!("{physical}, "));
+                    out.extend([" = ", rest]);
                 }
                 self.locate(beside, start, out);
             }
