@@ -9,7 +9,7 @@ use super::machine::{Carried, Machine, Registers, Sink, Tables};
 use super::plan::{Plan, TableId};
 use super::schedule::{Rule, Schedule};
 use super::set::Set;
-use super::table::{Group, NONE, Table};
+use super::table::{Elements, Group, NONE, Table};
 use crate::lang::{Order, Program, QueryId, RelationId, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
@@ -73,6 +73,15 @@ impl Delta {
 
 fn primary(relation: RelationId) -> TableId {
     TableId::new(relation.index())
+}
+
+/// The set that a result carries, if any.
+fn source<'s>(tables: &'s Tables, read: &'s [(Group, Set)], carried: Carried) -> Option<&'s Set> {
+    match carried {
+        Carried::Stored(table, group) if let Elements::Many(set) = tables[table].group(group).1 => Some(set),
+        Carried::New(index) => Some(&read[index as usize].1),
+        _ => None,
+    }
 }
 
 impl<'a> Database<'a> {
@@ -206,15 +215,16 @@ impl<'a> Database<'a> {
             return;
         }
         let mut table = std::mem::take(&mut self.tables[primary(*head)]);
-        let (&element, key) = plan.outputs.split_last().expect("a relation has a column");
+        let mut row = vec![0; plan.outputs.len()];
         self.run(plan, &[], &[], &mut |registers: &Registers, carried, tables: &Tables| {
-            let key = key.iter().map(|&var| registers[var]);
+            row.iter_mut().zip(&plan.outputs).for_each(|(word, &var)| *word = registers[var]);
             match carried {
-                Carried::Stored(from, source) => {
-                    let group = table.entry(key);
-                    table.set_mut(group).union(tables[from].set(source), None);
+                Carried::Stored(from, source) if let Elements::Many(set) = tables[from].group(source).1 => {
+                    row[plan.outputs.len() - 1] = set.first();
+                    let (group, _) = table.entry(&row);
+                    table.set_mut(group).union(set, None);
                 }
-                _ => _ = table.add(key, registers[element]),
+                _ => _ = table.add(&row),
             }
         });
         self.tables[primary(*head)] = table;
@@ -257,7 +267,7 @@ impl<'a> Database<'a> {
         let place =
             |relation| relations.binary_search(&relation).expect("the relation is in this stratum");
         let everything = |table: &Table| {
-            (0..table.groups()).map(|group| (group, table.set(group).clone())).collect()
+            (0..table.groups()).map(|group| (group, table.group(group).1.to_set())).collect()
         };
         let mut current: Vec<Vec<_>> =
             relations.iter().map(|&relation| everything(&self.tables[primary(relation)])).collect();
@@ -282,7 +292,7 @@ impl<'a> Database<'a> {
                             sets.push(carried);
                         },
                     );
-                    made += self.absorb(rule, &rows, &sets, chunk, &mut next[place(rule.head)]);
+                    made += self.absorb(rule, &mut rows, &sets, chunk, &mut next[place(rule.head)]);
                     rows.clear();
                     sets.clear();
                     if made + self.symbols.bytes() > self.limit {
@@ -294,7 +304,7 @@ impl<'a> Database<'a> {
             next.iter_mut().zip(&mut current).for_each(|(next, current)| next.hand_over(current));
             for &(id, layout) in mirrors.iter().filter(|&&(id, _)| self.started[id]) {
                 let mut mirror = std::mem::take(&mut self.tables[id]);
-                let new = current[place(layout.relation)].iter().map(|(group, set)| (*group, set));
+                let new = current[place(layout.relation)].iter().map(|(group, set)| (*group, set.into()));
                 self.tables[primary(layout.relation)].for_each_row(new, |row| mirror.insert(row));
                 self.tables[id] = mirror;
             }
@@ -305,31 +315,28 @@ impl<'a> Database<'a> {
     fn absorb(
         &mut self,
         rule: &Rule,
-        rows: &[Word],
+        rows: &mut [Word],
         sets: &[Carried],
         read: &[(Group, Set)],
         delta: &mut Delta,
     ) -> usize {
         let (head, mut added) = (primary(rule.head), 0);
-        for (row, &carried) in rows.chunks(rule.plan.outputs.len()).zip(sets) {
-            let (&element, key) = row.split_last().expect("a relation has a column");
-            if matches!(carried, Carried::Nothing) {
-                if let Some(group) = self.tables[head].add(key.iter().copied(), element) {
-                    delta.set(group).insert(element);
+        let last = rule.plan.outputs.len() - 1;
+        for (row, &carried) in rows.chunks_exact_mut(last + 1).zip(sets) {
+            if let Some(source) = source(&self.tables, read, carried) {
+                row[last] = source.first();
+            } else {
+                if let Some(group) = self.tables[head].add(row) {
+                    delta.set(group).insert(row[last]);
                     added += 1;
                 }
                 continue;
             }
-            let group = self.tables[head].entry(key.iter().copied());
+            let (group, is_new) = self.tables[head].entry(row);
+            let mut new = if is_new { Set::one(row[last]) } else { Set::default() };
+            // If this is the source too, it has nothing to add.
             let mut set = std::mem::take(self.tables[head].set_mut(group));
-            let mut new = Set::default();
-            match carried {
-                Carried::Stored(table, from) => {
-                    set.union(self.tables[table].set(from), Some(&mut new))
-                }
-                Carried::New(index) => set.union(&read[index as usize].1, Some(&mut new)),
-                Carried::Nothing => {}
-            }
+            source(&self.tables, read, carried).iter().for_each(|from| set.union(from, Some(&mut new)));
             *self.tables[head].set_mut(group) = set;
             added += new.len();
             match (new.len() > 0).then(|| delta.set(group)) {

@@ -6,7 +6,7 @@ use index_vec::IndexSlice;
 
 use super::plan::{Element, Path, Scan, Slot, Step, Stop, TableId};
 use super::set::Set;
-use super::table::{Group, NONE, Table};
+use super::table::{Elements, Group, NONE, Table};
 use crate::lang::{Arithmetic, Comparison, Fold, Functor, MAX_VARIABLES, Var, Word};
 use crate::symbols::{Symbol, Symbols};
 use crate::tuples::Tuples;
@@ -144,95 +144,120 @@ impl Machine<'_> {
         true
     }
 
-    /// Does a scan that has at most one row to look at, as most have, with no loop and no call.
+    /// Does a scan that has at most one row to look at, as most have, with no call.
     #[inline(always)]
     fn probe(&mut self, scan: &Scan) -> Option<bool> {
         let Path::Index(number) = scan.path else { return None };
         let table = &self.tables[scan.table];
         let index = table.index(number);
-        let group = index.first(scan.checks.iter().map(|&(_, var)| self.get(var)));
-        if group == NONE {
-            return Some(false);
+        let mut group = index.first(scan.checks.iter().map(|&(_, var)| self.get(var)));
+        let (key, elements) = loop {
+            if group == NONE {
+                return Some(false);
+            }
+            let (key, elements) = table.group(group);
+            if self.matches(scan, key) {
+                break (key, elements);
+            }
+            group = index.next(group);
+        };
+        // No other group has the whole key.
+        let is_alone = || number.is_none() || index.next(group) == NONE;
+        match (&scan.element, elements) {
+            (Element::Ignore, _) if scan.stop == Stop::AtMatch => return Some(true),
+            _ if !is_alone() => return None,
+            (Element::Ignore, _) => {}
+            (&Element::Check(var), _) if !elements.contains(self.get(var)) => return Some(false),
+            (Element::Check(_), _) | (Element::Each { var: None, .. }, Elements::One(_)) => {}
+            (&Element::Each { var: Some(var), .. }, Elements::One(only)) => self.registers[var] = only,
+            (&Element::Carry(var), Elements::One(only)) => {
+                (self.registers[var], self.carried) = (only, Carried::Nothing)
+            }
+            (_, Elements::Many(_)) => return None,
         }
-        if index.next(group) != NONE {
-            return None;
-        }
-        Some(
-            self.enter(scan, table.key(group))
-                && match scan.element {
-                    Element::Ignore => true,
-                    Element::Check(var) => table.set(group).contains(self.get(var)),
-                    Element::Each { var: Some(var), .. } => {
-                        self.put(Slot::Bind(var), table.set(group).single()?)
-                    }
-                    Element::Carry(var) => {
-                        self.carried = Carried::Nothing;
-                        self.put(Slot::Bind(var), table.set(group).single()?)
-                    }
-                    _ => return None,
-                },
-        )
+        self.bind(scan, key);
+        Some(true)
     }
 
-    /// Checks a group's key, and binds its free columns.
     #[inline(always)]
-    fn enter(&mut self, scan: &Scan, key: &[Word]) -> bool {
-        let matches = scan.checks.iter().all(|&(column, var)| key[column] == self.get(var));
-        if matches {
-            scan.binds.iter().for_each(|&(column, var)| self.registers[var] = key[column]);
-        }
-        matches
+    fn matches(&self, scan: &Scan, key: &[Word]) -> bool {
+        scan.checks.iter().all(|&(column, var)| key[column] == self.get(var))
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, scan: &Scan, key: &[Word]) {
+        scan.binds.iter().for_each(|&(column, var)| self.registers[var] = key[column]);
     }
 
     #[inline(never)]
     fn scan(&mut self, scan: &Scan, rest: &[Step], sink: &mut impl Sink) -> bool {
         let (tables, delta) = (self.tables, self.delta);
         let table = &tables[scan.table];
-        let (index, mut cursor, end) = match scan.path {
-            Path::All => (None, 0, table.groups()),
-            Path::Delta => (None, 0, delta.len() as Group),
+        let mut found = false;
+        let is_done = |found| scan.stop == Stop::AtMatch || found && scan.stop == Stop::AtResult;
+        macro_rules! visit {
+            ($key:expr, $elements:expr, $place:expr) => {
+                if self.matches(scan, $key)
+                    && let Some(result) = self.enter(scan, $key, $elements, $place, rest, sink)
+                {
+                    found |= result;
+                    if is_done(found) {
+                        break;
+                    }
+                }
+            };
+        }
+        match scan.path {
+            Path::All => {
+                for group in 0..table.groups() {
+                    let (key, elements) = table.group(group);
+                    visit!(key, elements, Carried::Stored(scan.table, group));
+                }
+            }
+            Path::Delta => {
+                for (place, (group, set)) in (0..).zip(delta) {
+                    visit!(table.group(*group).0, set.into(), Carried::New(place));
+                }
+            }
             Path::Index(number) => {
                 let index = table.index(number);
-                (Some(index), index.first(scan.checks.iter().map(|&(_, var)| self.get(var))), NONE)
-            }
-        };
-        let mut found = false;
-        while cursor != end {
-            let place = cursor;
-            let (group, set) = match scan.path {
-                Path::Delta => (delta[place as usize].0, &delta[place as usize].1),
-                _ => (place, table.set(place)),
-            };
-            cursor = index.map_or(place + 1, |index| index.next(place));
-            if !self.enter(scan, table.key(group)) {
-                continue;
-            }
-            found |= match scan.element {
-                Element::Check(var) if !set.contains(self.get(var)) => continue,
-                Element::Ignore | Element::Check(_) => self.run(rest, sink),
-                Element::Carry(var) => {
-                    self.carried = match scan.path {
-                        _ if let Some(only) = set.single() => {
-                            self.registers[var] = only;
-                            Carried::Nothing
-                        }
-                        Path::Delta => Carried::New(place),
-                        _ => Carried::Stored(scan.table, group),
-                    };
-                    self.run(rest, sink)
+                let mut group = index.first(scan.checks.iter().map(|&(_, var)| self.get(var)));
+                while group != NONE {
+                    let (key, elements) = table.group(group);
+                    visit!(key, elements, Carried::Stored(scan.table, group));
+                    group = index.next(group);
                 }
-                // The limits are tested again by the steps that follow.
-                Element::Each { var: Some(var), .. } if let Some(only) = set.single() => {
-                    self.registers[var] = only;
-                    self.run(rest, sink)
-                }
-                Element::Each { .. } => self.each(scan, set, rest, sink),
-            };
-            if scan.stop == Stop::AtMatch || found && scan.stop == Stop::AtResult {
-                break;
             }
         }
         found
+    }
+
+    /// Goes on with one group whose key matches. `None` if its set does not.
+    #[inline(always)]
+    fn enter(
+        &mut self,
+        scan: &Scan,
+        key: &[Word],
+        elements: Elements,
+        place: Carried,
+        rest: &[Step],
+        sink: &mut impl Sink,
+    ) -> Option<bool> {
+        self.bind(scan, key);
+        match (&scan.element, elements) {
+            (&Element::Check(var), _) if !elements.contains(self.get(var)) => return None,
+            (Element::Ignore | Element::Check(_), _) => {}
+            (&Element::Carry(var), Elements::One(only)) => {
+                (self.registers[var], self.carried) = (only, Carried::Nothing)
+            }
+            (Element::Carry(_), Elements::Many(_)) => self.carried = place,
+            // The limits are tested again by the steps that follow.
+            (Element::Each { var, .. }, Elements::One(only)) => {
+                var.iter().for_each(|&var| self.registers[var] = only)
+            }
+            (Element::Each { .. }, Elements::Many(set)) => return Some(self.each(scan, set, rest, sink)),
+        }
+        Some(self.run(rest, sink))
     }
 
     #[inline(never)]

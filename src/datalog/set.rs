@@ -50,6 +50,12 @@ impl Set {
         }
     }
 
+    /// The least element of a set that has one.
+    pub fn first(&self) -> Word {
+        let found = self.scan(Word::MIN, Word::MAX, false, ControlFlow::Break);
+        found.break_value().expect("no stored set is empty")
+    }
+
     pub fn len(&self) -> usize {
         match self {
             Set::Few(few) => few.len(),

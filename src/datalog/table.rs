@@ -14,8 +14,9 @@ pub const NONE: Group = Group::MAX;
 /// Columns of the key, which is the row without its set column.
 pub type Columns = SmallVec<[u8; 8]>;
 
-/// An index stays a plain array while no first column is shared by more groups than this.
-const LONGEST_CHAIN: usize = 6;
+/// An index stays a plain array while a search passes no more groups than this on average.
+const USUAL_CHAIN: usize = 4;
+const LONGEST_CHAIN: usize = 32;
 /// Room for this many groups is made at once, which spares most tables any growing.
 const FIRST_GROUPS: usize = 1024;
 
@@ -24,210 +25,288 @@ pub struct Table {
     set_column: usize,
     dropped: Columns,
     width: usize,
-    keys: Vec<Word>,
+    /// For each group: its key; its one element, or its place in `sets`; and which of those it is.
+    words: Vec<Word>,
     sets: Vec<Set>,
     primary: Index,
     secondary: Vec<Index>,
+    /// How many more groups searches may pass before the primary index is hashed.
+    credit: usize,
+}
+
+/// A group's set. Most have one element, and are no more than that.
+#[derive(Clone, Copy)]
+pub enum Elements<'a> {
+    One(Word),
+    Many(&'a Set),
+}
+
+impl Elements<'_> {
+    #[inline]
+    pub fn contains(self, element: Word) -> bool {
+        match self {
+            Elements::One(only) => only == element,
+            Elements::Many(set) => set.contains(element),
+        }
+    }
+
+    pub fn to_set(self) -> Set {
+        match self {
+            Elements::One(only) => Set::one(only),
+            Elements::Many(set) => set.clone(),
+        }
+    }
+}
+
+impl<'a> From<&'a Set> for Elements<'a> {
+    #[inline]
+    fn from(set: &'a Set) -> Self {
+        set.single().map_or(Elements::Many(set), Elements::One)
+    }
 }
 
 /// Chains the groups whose keys fall in one slot. A chain may hold strangers, so readers compare.
 #[derive(Default)]
 pub struct Index {
     columns: Columns,
-    /// If not, the slot is the first column itself: ids are small and dense, and need no hash.
-    hashed: bool,
+    /// Zero if the slot is the first column itself: ids are small and dense, and need no hash.
+    shift: u32,
     heads: Vec<Group>,
     next: Vec<Group>,
 }
 
 impl Index {
-    #[inline]
+    #[inline(always)]
     fn slot(&self, mut key: impl Iterator<Item = Word>) -> usize {
-        if !self.hashed {
-            return key.next().unwrap_or(0).cast_unsigned() as usize;
+        match self.shift {
+            0 => key.next().unwrap_or(0).cast_unsigned() as usize,
+            shift => (hash(key) >> shift) as usize,
         }
-        (hash(key) >> (64 - self.heads.len().trailing_zeros())) as usize
     }
 
     /// The first group that may have `key` in this index's columns.
-    #[inline]
+    #[inline(always)]
     pub fn first(&self, key: impl Iterator<Item = Word>) -> Group {
         self.heads.get(self.slot(key)).copied().unwrap_or(NONE)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, group: Group) -> Group {
         self.next[group as usize]
     }
 
     /// Adds the groups that it does not have yet.
-    fn catch_up(&mut self, keys: &[Word], width: usize, groups: usize) {
-        while self.next.len() < groups {
-            let key = &keys[self.next.len() * width..];
-            let slot = self.slot(self.columns.iter().map(|&column| key[column as usize]));
-            if if self.hashed { groups > self.heads.len() / 2 } else { slot > 32 * groups + 8192 } {
+    fn catch_up(&mut self, words: &[Word], stride: usize) {
+        let (groups, columns) = (words.len() / stride, self.columns.clone());
+        self.next.reserve(groups - self.next.len());
+        'again: loop {
+            if self.shift != 0 && groups > self.heads.len() / 2 {
                 self.restart_hashed(groups);
-                continue;
             }
-            if slot >= self.heads.len() {
-                self.heads.resize((slot + 1).next_power_of_two().max(FIRST_GROUPS), NONE);
+            for key in words[self.next.len() * stride..].chunks_exact(stride) {
+                let slot = self.slot(columns.iter().map(|&column| key[column as usize]));
+                if slot >= self.heads.len() {
+                    if slot > 32 * groups + 8192 {
+                        self.restart_hashed(groups);
+                        continue 'again;
+                    }
+                    self.heads.resize((slot + 1).next_power_of_two().max(FIRST_GROUPS), NONE);
+                }
+                let group = self.next.len() as Group;
+                self.next.push(std::mem::replace(&mut self.heads[slot], group));
             }
-            self.next.push(self.heads[slot]);
-            self.heads[slot] = self.next.len() as Group - 1;
+            return;
         }
     }
 
     #[cold]
     fn restart_hashed(&mut self, groups: usize) {
-        self.hashed = true;
+        let slots = (4 * groups).next_power_of_two().max(FIRST_GROUPS);
+        self.shift = 64 - slots.trailing_zeros();
         self.heads.clear();
-        self.heads.resize((4 * groups).next_power_of_two().max(FIRST_GROUPS), NONE);
+        self.heads.resize(slots, NONE);
         self.next.clear();
     }
 }
 
+/// Runs `$body` with `$row` as an array, if it is short, so that loops over it are unrolled.
+macro_rules! unrolled {
+    ($row:ident, $body:expr) => {
+        unrolled!($row, $body, 1 2 3 4 5 6)
+    };
+    ($row:ident, $body:expr, $($length:literal)*) => {
+        match $row.len() {
+            $($length if let Ok($row) = <[Word; $length]>::try_from($row) => $body,)*
+            _ => $body,
+        }
+    };
+}
+
 impl Table {
     pub(super) fn new(arity: usize, Layout { set_column, dropped, indexes, .. }: &Layout) -> Self {
-        let index = |columns: &Columns| Index { columns: columns.clone(), ..Index::default() };
-        let mut secondary: Vec<_> = indexes.iter().map(index).collect();
-        secondary
-            .iter_mut()
-            .filter(|index| index.columns.len() > 1)
-            .for_each(|index| index.restart_hashed(0));
+        let index = |columns: &Columns| {
+            // Its slots are made when it is first used.
+            Index { columns: columns.clone(), shift: u32::from(columns.len() > 1), ..Index::default() }
+        };
         Self {
             set_column: *set_column,
             dropped: dropped.clone(),
             width: arity - 1,
-            primary: index(&(0..arity as u8 - 1).collect()),
-            secondary,
+            primary: Index { columns: (0..arity as u8 - 1).collect(), ..Index::default() },
+            secondary: indexes.iter().map(index).collect(),
+            credit: FIRST_GROUPS,
             ..Self::default()
         }
     }
 
+    /// Adds a row whose columns are in the order of their declaration.
     #[inline]
     pub fn insert(&mut self, row: &[Word]) {
-        let start = self.keys.len();
-        for (column, &word) in row.iter().enumerate() {
-            if column != self.set_column {
-                self.keys.push(word);
+        unrolled!(row, self.reorder(row.to_owned()))
+    }
+
+    fn reorder(&mut self, mut row: impl AsMut<[Word]> + AsRef<[Word]>) {
+        let words = row.as_mut();
+        self.dropped.iter().for_each(|&column| words[column as usize] = 0);
+        for column in 1..words.len() {
+            if column > self.set_column {
+                words.swap(column - 1, column);
             }
         }
-        for column in self.dropped.iter().map(|&column| column as usize) {
-            self.keys[start + column - usize::from(column > self.set_column)] = 0;
-        }
-        self.add_pushed(start, row[self.set_column]);
+        self.add_row(row);
     }
 
-    /// Returns the row's group if the row is new.
+    /// Adds a key followed by an element, and returns its group if the row is new.
     #[inline]
-    pub(super) fn add(&mut self, key: impl Iterator<Item = Word>, element: Word) -> Option<Group> {
-        let start = self.keys.len();
-        key.for_each(|word| self.keys.push(word));
-        self.add_pushed(start, element)
+    pub(super) fn add(&mut self, row: &[Word]) -> Option<Group> {
+        unrolled!(row, self.add_row(row))
     }
 
-    fn add_pushed(&mut self, start: usize, element: Word) -> Option<Group> {
-        let groups = self.groups();
-        let group = self.settle(start, Set::one(element));
-        (group == groups || self.sets[group as usize].insert(element)).then_some(group)
-    }
-
-    /// The group of `key`, whose set the caller must not leave empty.
-    pub(super) fn entry(&mut self, key: impl Iterator<Item = Word>) -> Group {
-        let start = self.keys.len();
-        key.for_each(|word| self.keys.push(word));
-        self.settle(start, Set::default())
-    }
-
-    pub(super) fn set_mut(&mut self, group: Group) -> &mut Set {
-        &mut self.sets[group as usize]
-    }
-
-    /// The group of the key that was pushed at `start`. If there is none, one is made with `set`.
     #[inline(always)]
-    fn settle(&mut self, start: usize, set: Set) -> Group {
-        let (known, key) = self.keys.split_at(start);
+    fn add_row(&mut self, row: impl AsRef<[Word]>) -> Option<Group> {
+        let (&element, key) = row.as_ref().split_last().expect("a relation has a column");
+        let stride = key.len() + 2;
         let slot = self.primary.slot(key.iter().copied());
         let head = self.primary.heads.get(slot).copied();
         let (mut group, mut steps) = (head.unwrap_or(NONE), 0);
         while group != NONE {
-            if known[group as usize * self.width..].iter().zip(key).all(|(a, b)| a == b) {
-                self.keys.truncate(start);
-                return group;
+            let known = &self.words[group as usize * stride..][..stride];
+            if known.iter().zip(key).all(|(a, b)| a == b) {
+                let is_known = known[key.len()..] == [element, 0];
+                return (!is_known && self.set_mut(group).insert(element)).then_some(group);
             }
             group = self.primary.next(group);
             steps += 1;
         }
         let group = self.groups();
-        self.sets.push(set);
-        let primary = &mut self.primary;
-        let crowded = if primary.hashed {
-            self.sets.len() > primary.heads.len() / 2
-        } else {
-            steps >= LONGEST_CHAIN
+        self.words.extend_from_slice(row.as_ref());
+        self.words.push(0);
+        let is_crowded = match self.primary.shift {
+            0 => {
+                self.credit = (self.credit + USUAL_CHAIN).saturating_sub(steps);
+                self.credit == 0 || steps > LONGEST_CHAIN
+            }
+            _ => 2 * group as usize >= self.primary.heads.len(),
         };
-        if let (Some(head), false) = (head, crowded) {
-            primary.next.push(head);
-            primary.heads[slot] = group;
-        } else {
-            if crowded {
-                primary.restart_hashed(self.sets.len());
+        match head {
+            Some(head) if !is_crowded => {
+                self.primary.next.push(head);
+                self.primary.heads[slot] = group;
             }
-            if group == 0 && self.width > 0 {
-                self.keys.reserve(FIRST_GROUPS * self.width);
-                self.sets.reserve(FIRST_GROUPS);
-                primary.next.reserve(FIRST_GROUPS);
-            }
-            primary.catch_up(&self.keys, self.width, self.sets.len());
+            _ => self.make_room(is_crowded),
         }
-        group
+        Some(group)
     }
 
+    #[cold]
+    fn make_room(&mut self, is_crowded: bool) {
+        let stride = self.width + 2;
+        if is_crowded {
+            self.primary.restart_hashed(self.words.len() / stride);
+        }
+        if self.words.len() == stride && self.width > 0 {
+            self.words.reserve(FIRST_GROUPS * stride);
+            self.primary.next.reserve(FIRST_GROUPS);
+        }
+        self.primary.catch_up(&self.words, stride);
+    }
+
+    /// The group of a key that is followed by an element of its set, and whether that row is new.
+    pub(super) fn entry(&mut self, row: &[Word]) -> (Group, bool) {
+        match self.add(row) {
+            Some(group) => (group, true),
+            None => {
+                let key = &row[..self.width];
+                let mut group = self.primary.first(key.iter().copied());
+                while self.group(group).0 != key {
+                    group = self.primary.next(group);
+                }
+                (group, false)
+            }
+        }
+    }
+
+    pub(super) fn set_mut(&mut self, group: Group) -> &mut Set {
+        let start = group as usize * (self.width + 2) + self.width;
+        let [held, is_many] = &mut self.words[start..start + 2] else { unreachable!("it is two long") };
+        if std::mem::replace(is_many, 1) == 0 {
+            self.sets.push(Set::one(*held));
+            *held = self.sets.len() as Word - 1;
+        }
+        &mut self.sets[*held as usize]
+    }
+
+    #[inline]
     pub(super) fn groups(&self) -> Group {
-        self.sets.len() as Group
+        self.primary.next.len() as Group
     }
 
     pub(super) fn rows(&self) -> usize {
-        self.sets.iter().map(Set::len).sum()
+        self.groups() as usize - self.sets.len() + self.sets.iter().map(Set::len).sum::<usize>()
     }
 
-    #[inline]
-    pub(super) fn key(&self, group: Group) -> &[Word] {
-        &self.keys[group as usize * self.width..][..self.width]
-    }
-
-    #[inline]
-    pub(super) fn set(&self, group: Group) -> &Set {
-        &self.sets[group as usize]
+    /// Its key and its set.
+    #[inline(always)]
+    pub(super) fn group(&self, group: Group) -> (&[Word], Elements<'_>) {
+        let stride = self.width + 2;
+        match self.words[group as usize * stride..][..stride].split_last_chunk() {
+            Some((key, &[only, 0])) => (key, Elements::One(only)),
+            Some((key, &[set, _])) => (key, Elements::Many(&self.sets[set as usize])),
+            None => unreachable!("it is at least two long"),
+        }
     }
 
     pub(super) fn for_all_rows(&self, visit: impl FnMut(&[Word])) {
-        self.for_each_row((0..).zip(&self.sets), visit);
+        self.for_each_row((0..self.groups()).map(|group| (group, self.group(group).1)), visit);
     }
 
-    /// Visits the rows that each group's key makes with the elements of the set beside it.
+    /// Visits the rows that each group's key makes with the elements beside it.
     pub(super) fn for_each_row<'s>(
         &self,
-        sets: impl Iterator<Item = (Group, &'s Set)>,
+        sets: impl Iterator<Item = (Group, Elements<'s>)>,
         mut visit: impl FnMut(&[Word]),
     ) {
         let mut row = vec![0; self.width + 1];
-        for (group, set) in sets {
-            for (column, &word) in self.key(group).iter().enumerate() {
+        for (group, elements) in sets {
+            for (column, &word) in self.group(group).0.iter().enumerate() {
                 row[column + usize::from(column >= self.set_column)] = word;
             }
-            set.for_each(|element| {
+            let mut each = |element| {
                 row[self.set_column] = element;
                 visit(&row);
-            });
+            };
+            match elements {
+                Elements::One(only) => each(only),
+                Elements::Many(set) => set.for_each(each),
+            }
         }
     }
 
     /// The secondary index with this number, or the primary one for `None` or if it will do.
-    #[inline]
+    #[inline(always)]
     pub(super) fn index(&self, number: Option<usize>) -> &Index {
         match number {
-            Some(number) if self.primary.hashed || self.secondary[number].columns[0] != 0 => {
+            Some(number) if self.primary.shift != 0 || self.secondary[number].columns[0] != 0 => {
                 &self.secondary[number]
             }
             _ => &self.primary,
@@ -236,8 +315,9 @@ impl Table {
 
     /// Brings a secondary index up to date. One that no rule comes to use is never built.
     pub(super) fn refresh(&mut self, number: usize) {
-        if !std::ptr::eq(self.index(Some(number)), &self.primary) {
-            self.secondary[number].catch_up(&self.keys, self.width, self.sets.len());
+        let index = self.index(Some(number));
+        if index.next.len() < self.groups() as usize {
+            self.secondary[number].catch_up(&self.words, self.width + 2);
         }
     }
 }

@@ -49,6 +49,15 @@ pub fn lines(text: &str, within: Span) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
+/// The lines that are not indented and not blank. It passes over the others quickly.
+pub fn outer_lines(text: &str, within: Span) -> impl Iterator<Item = Line<'_>> {
+    let (bytes, start) = (within.of(text).as_bytes(), within.start as usize);
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes).map(|end| end + 1);
+    let starts = [0].into_iter().chain(breaks).filter(|&at| bytes.get(at).is_some_and(|&first| first > b' '));
+    let first = move |at| lines(text, Span::new(start + at, within.end as usize)).next();
+    starts.filter_map(first).filter(|line| !line.is_blank())
+}
+
 /// Where `part`, which is a slice of `text`, lies in it.
 pub fn span_of(text: &str, part: &str) -> Span {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
@@ -94,26 +103,14 @@ impl Frame {
     pub(super) fn new(text: &str, document: Span) -> Result<Self, Fault> {
         let empty = Span { start: document.end, ..document };
         let mut frame = Self { heading: document, body: empty, ..Self::default() };
-        let mut open = None;
-        for line in lines(text, document).filter(|line| !line.is_blank()) {
-            if line.indent == 0 && !line.text.starts_with('-') {
-                let Some((key, value)) = line.field() else {
-                    return Err(Fault::new(line.span(), "expected a field such as `name: f`"));
-                };
-                frame.field(text, line, key, value)?;
-                open = Some(key);
-            }
-            match open {
-                Some("registers") => {
-                    frame.registers.iter_mut().for_each(|list| list.end = line.span().end)
-                }
-                Some("stack") => frame.stack.iter_mut().for_each(|list| list.end = line.span().end),
-                Some("body") => frame.body.end = line.next as u32,
-                Some(_) => {}
-                None => {
-                    return Err(Fault::new(line.span(), "expected a field in the first column"));
-                }
-            }
+        let first = lines(text, document).find(|line| !line.is_blank());
+        if let Some(line) = first.filter(|line| line.indent > 0 || line.text.starts_with('-')) {
+            return Err(Fault::new(line.span(), "expected a field in the first column"));
+        }
+        let mut fields = outer_lines(text, document).filter(|line| !line.text.starts_with('-')).peekable();
+        while let Some(line) = fields.next() {
+            let end = fields.peek().map_or(document.end as usize, |next| next.start);
+            frame.field(text, line, end)?;
         }
         if frame.name.start == frame.name.end {
             let start = Span { end: document.start, ..document };
@@ -122,12 +119,19 @@ impl Frame {
         Ok(frame)
     }
 
-    fn field(&mut self, text: &str, line: Line, key: &str, value: &str) -> Result<(), Fault> {
-        let rest = Some(Span { start: span_of(text, key).end + 1, ..line.span() });
+    /// The field starts on `line`, and the next one at `end`.
+    fn field(&mut self, text: &str, line: Line, end: usize) -> Result<(), Fault> {
+        let Some((key, value)) = line.field() else {
+            return Err(Fault::new(line.span(), "expected a field such as `name: f`"));
+        };
+        let rest = || {
+            let last = lines(text, Span::new(line.start, end)).filter(|line| !line.is_blank()).last()?;
+            Some(Span { start: span_of(text, key).end + 1, ..last.span() })
+        };
         match key {
             "name" => self.name = span_of(text, unquoted(value)),
-            "registers" => self.registers = rest,
-            "stack" => self.stack = rest,
+            "registers" => self.registers = rest(),
+            "stack" => self.stack = rest(),
             "isSSA" => self.is_ssa = Some(span_of(text, value)),
             "noPhis" => self.no_phis = Some(span_of(text, value)),
             "tracksRegLiveness" => self.tracks_liveness = value == "true",
@@ -135,7 +139,7 @@ impl Frame {
             "failedISel" => self.is_complete = true,
             "body" if value.starts_with('|') || unquoted(value).is_empty() => {
                 self.heading.end = line.start as u32;
-                self.body = Span::new(line.next, line.next);
+                self.body = Span::new(line.next, end);
             }
             "body" => return Err(Fault::new(line.span(), "expected `body: |`")),
             _ => {}

@@ -11,15 +11,12 @@ use crate::diagnostic::Fault;
 use crate::ir::{Detail, Effects, Kind, Role, Run, Value};
 
 /// The generic opcodes that do nothing but give their result.
-const PURE: [&str; 7] = [
-    "COPY",
-    "PHI",
-    "IMPLICIT_DEF",
-    "REG_SEQUENCE",
-    "INSERT_SUBREG",
-    "EXTRACT_SUBREG",
-    "SUBREG_TO_REG",
-];
+fn is_pure(opcode: &str) -> bool {
+    matches!(
+        opcode,
+        "COPY" | "PHI" | "IMPLICIT_DEF" | "REG_SEQUENCE" | "INSERT_SUBREG" | "EXTRACT_SUBREG" | "SUBREG_TO_REG"
+    )
+}
 
 impl<'t> Reader<'_, 't> {
     pub fn instruction(&mut self, line: Line<'t>, parts: &mut Parts<'t>) -> Result<(), Fault> {
@@ -35,7 +32,7 @@ impl<'t> Reader<'_, 't> {
             return parts
                 .operands
                 .iter()
-                .filter_map(Operand::as_virtual)
+                .filter_map(|operand| operand.register)
                 .try_for_each(|register| self.mention(&register, Role::Debug).map(drop));
         }
         let id = self.unit.values.next_idx();
@@ -59,7 +56,7 @@ impl<'t> Reader<'_, 't> {
         let details = self.unit.details.len();
         let mut results = SmallVec::<[Virtual; 2]>::new();
         for (index, operand) in parts.operands.iter().enumerate() {
-            let reference = match operand.as_virtual() {
+            let reference = match operand.register {
                 Some(register) if operand.access == Access::Read => {
                     self.mention(&register, Role::Use(id))?
                 }
@@ -67,6 +64,10 @@ impl<'t> Reader<'_, 't> {
                     let index = register.subregister.unwrap_or("");
                     let extra = Extra::Undefined(self.register(&register)?, index);
                     self.extra(extra, operand.whole)
+                }
+                Some(register) if index < parts.defined => {
+                    results.push(register);
+                    continue;
                 }
                 register => {
                     results.extend(register);
@@ -85,7 +86,7 @@ impl<'t> Reader<'_, 't> {
                 _ => self.scope.operands.push(reference),
             }
         }
-        let is_pure = PURE.contains(&parts.opcode) && self.unit.details.len() == details;
+        let is_free = is_pure(parts.opcode) && self.unit.details.len() == details;
         if value.kind == Kind::Phi && (results.len() != 1 || !alternates(&parts.operands[1..])) {
             return Err(Fault::new(
                 value.span,
@@ -98,7 +99,7 @@ impl<'t> Reader<'_, 't> {
         let spans = [parts.location, parts.memory].map(|part| part.map(|part| self.span(part)));
         self.unit.details.extend(spans[0].map(Detail::Location));
         self.unit.details.extend(spans[1].map(Detail::Memory));
-        value.effects = if is_pure { Effects::default() } else { Effects::ANYTHING };
+        value.effects = if is_free { Effects::default() } else { Effects::ANYTHING };
         value.opcode = Some(self.symbols.intern(parts.opcode));
         value.operands = Run::new(operands, self.unit.operands.len() + self.scope.operands.len());
         value.details = Run::new(details, self.unit.details.len());
@@ -166,7 +167,7 @@ impl<'t> Reader<'_, 't> {
 
 fn alternates(inputs: &[Operand]) -> bool {
     let is_pair = |(register, block): (&Operand, &Operand)| {
-        register.as_virtual().is_some() && block.text.starts_with("%bb.")
+        register.register.is_some() && block.text.starts_with("%bb.")
     };
     inputs.len().is_multiple_of(2) && inputs.iter().tuples().all(is_pair)
 }

@@ -20,7 +20,7 @@ pub use operand::{Access, physical_registers};
 pub use reader::read;
 pub use writer::write_function;
 
-use self::document::lines;
+use self::document::{lines, outer_lines};
 use super::{Definition, llvm};
 use crate::diagnostic::{Fault, Span};
 
@@ -56,19 +56,19 @@ impl<'t> Module<'t> {
             Some(start) => definitions.push(Span::new(start, end)),
             None => {}
         };
-        for line in lines(text, Span::new(0, text.len())).filter(|line| !line.is_blank()) {
-            let marker = ["---", "..."].into_iter().find(|&marker| line.text.starts_with(marker));
-            match marker.filter(|_| line.indent == 0) {
-                Some(marker) => {
-                    close(start.take(), line.start, is_ir);
-                    let rest = line.text[marker.len()..].trim_start();
-                    is_ir = rest.starts_with('|');
-                    if !is_ir && !rest.is_empty() && !rest.starts_with('#') {
-                        return Err(Fault::new(line.span(), "expected nothing more on this line"));
-                    }
-                }
-                None => _ = start.get_or_insert(line.start),
+        for line in outer_lines(text, Span::new(0, text.len())) {
+            let Some(rest) = line.text.strip_prefix("---").or(line.text.strip_prefix("...")) else {
+                start.get_or_insert(line.start);
+                continue;
+            };
+            close(start.take(), line.start, is_ir);
+            is_ir = rest.trim_start().starts_with('|');
+            if !is_ir && !rest.is_empty() && !rest.trim_start().starts_with('#') {
+                return Err(Fault::new(line.span(), "expected nothing more on this line"));
             }
+            let mut later = lines(text, Span::new(line.next, text.len()));
+            let first = later.find(|line| !line.is_blank()).filter(|first| first.indent > 0);
+            start = first.map(|first| first.start);
         }
         close(start, text.len(), is_ir);
         Ok(Self { definitions, embedded: Box::new((ir, OnceLock::new())) })

@@ -17,15 +17,19 @@ pub struct Operand<'t> {
     /// With its flags.
     pub whole: &'t str,
     pub access: Access,
+    pub register: Option<Virtual<'t>>,
     /// Only register allocation marks a register so.
     pub is_renamable: bool,
 }
 
 /// `%5`, `%5.sub_8bit` or `%5:gr32`.
+#[derive(Clone, Copy)]
 pub struct Virtual<'t> {
     /// Up to any `(tied-def 0)` or `(s32)`.
     pub spelled: &'t str,
     pub name: &'t str,
+    /// `None` for a name such as `%row`. One too large to be right is `u32::MAX`.
+    pub number: Option<u32>,
     pub subregister: Option<&'t str>,
     pub class: Option<&'t str>,
 }
@@ -46,13 +50,33 @@ pub struct Parts<'t> {
 /// What is wrong, and the rest of the line from there.
 pub type Mistake<'t> = (&'static str, &'t str);
 
-const NOT_REGISTERS: [&str; 8] =
-    ["bb", "subreg", "stack", "fixed-stack", "const", "jump-table", "ir", "ir-block"];
+/// What the bytes of a line are to the reader.
+const WORD: u8 = 1;
+const MARK: u8 = 2;
+static CLASSES: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' => WORD,
+            b',' | b'=' | b';' | b':' | b'(' | b')' | b'{' | b'}' | b'"' | b'/' => MARK,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    table
+};
 
-#[inline]
+#[inline(always)]
+fn word_end(bytes: &[u8], mut at: usize) -> usize {
+    while at < bytes.len() && CLASSES[bytes[at] as usize] == WORD {
+        at += 1;
+    }
+    at
+}
+
+#[inline(always)]
 fn word(text: &str) -> (&str, &str) {
-    let belongs = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-    text.split_at(text.bytes().position(|byte| !belongs(byte)).unwrap_or(text.len()))
+    text.split_at(word_end(text.as_bytes(), 0))
 }
 
 fn is_instruction_flag(word: &str) -> bool {
@@ -61,36 +85,30 @@ fn is_instruction_flag(word: &str) -> bool {
 }
 
 impl<'t> Operand<'t> {
-    #[inline]
-    fn new(whole: &'t str, access: Access) -> Self {
-        let mut operand = Self { text: whole, whole, access, is_renamable: false };
-        while operand.text.starts_with(|first: char| first.is_ascii_lowercase()) {
-            let (flag, rest) = word(operand.text);
+    /// Reads the operand that `text` starts with, and returns the rest from the mark that ends it.
+    #[inline(always)]
+    fn read(text: &'t str, mut access: Access) -> Result<(Self, &'t str), Mistake<'t>> {
+        let (mut rest, mut is_renamable) = (text, false);
+        while rest.as_bytes().first().is_some_and(u8::is_ascii_lowercase) {
+            let (flag, after) = word(rest);
             match flag {
-                "implicit-def" | "def" => operand.access = Access::Write,
-                "undef" if operand.access == Access::Read => operand.access = Access::Ignore,
-                "renamable" => operand.is_renamable = true,
+                "implicit-def" | "def" => access = Access::Write,
+                "undef" if access == Access::Read => access = Access::Ignore,
+                "renamable" => is_renamable = true,
                 "killed" | "implicit" | "dead" | "undef" | "internal" | "early-clobber"
                 | "debug-use" => {}
                 _ => break,
             }
-            operand.text = rest.trim_ascii_start();
+            rest = after.trim_ascii_start();
         }
-        operand
-    }
-
-    #[inline]
-    pub fn as_virtual(&self) -> Option<Virtual<'t>> {
-        let (name, mut rest) = word(self.text.strip_prefix('%')?);
-        let mut suffix = |mark| {
-            let found;
-            (found, rest) = word(rest.strip_prefix(mark)?);
-            Some(found)
+        let register = Virtual::read(rest);
+        let known = register.map_or(0, |register| register.spelled.len());
+        let (length, end) = match rest.as_bytes().get(known) {
+            None | Some(b',') => (known, known),
+            _ => item(rest, known)?,
         };
-        let (subregister, class) = (suffix('.'), suffix(':'));
-        let spelled = &self.text[..self.text.len() - rest.len()];
-        let is_other = subregister.is_some() && NOT_REGISTERS.contains(&name);
-        (!is_other).then_some(Virtual { spelled, name, subregister, class })
+        let whole = &text[..text.len() - rest.len() + length];
+        Ok((Self { text: &rest[..length], whole, access, register, is_renamable }, &rest[end..]))
     }
 
     /// The name with its `$`.
@@ -101,8 +119,39 @@ impl<'t> Operand<'t> {
     }
 
     pub fn is_mask(&self) -> bool {
-        let (name, rest) = word(self.text);
-        name.starts_with(char::is_alphabetic) && (rest.is_empty() || name == "CustomRegMask")
+        let is_name = self.text.as_bytes().first().is_some_and(u8::is_ascii_alphabetic);
+        is_name && matches!(word(self.text), (_, "") | ("CustomRegMask", _))
+    }
+}
+
+impl<'t> Virtual<'t> {
+    #[inline(always)]
+    fn read(text: &'t str) -> Option<Self> {
+        let bytes = text.as_bytes();
+        if bytes.first() != Some(&b'%') {
+            return None;
+        }
+        let (mut at, mut number) = (1, 0u32);
+        while let Some(&digit @ b'0'..=b'9') = bytes.get(at) {
+            number = number.saturating_mul(10).saturating_add(u32::from(digit - b'0'));
+            at += 1;
+        }
+        let number = (at > 1).then_some(number);
+        if number.is_none() {
+            at = word_end(bytes, at);
+        }
+        let name = &text[1..at];
+        let mut suffix = |mark| {
+            let start = (bytes.get(at) == Some(&mark)).then_some(at + 1)?;
+            at = word_end(bytes, start);
+            Some(&text[start..at])
+        };
+        let (subregister, class) = (suffix(b'.'), suffix(b':'));
+        let is_other = || {
+            matches!(name, "bb" | "subreg" | "stack" | "fixed-stack" | "const" | "jump-table" | "ir" | "ir-block")
+        };
+        let register = Self { spelled: &text[..at], name, number, subregister, class };
+        (number.is_some() || subregister.is_none() || !is_other()).then_some(register)
     }
 }
 
@@ -112,7 +161,12 @@ impl<'t> Parts<'t> {
         self.flags.clear();
         (self.location, self.memory, self.opens_bundle) = (None, None, false);
         let mut rest = line;
-        if Operand::new(line, Access::Write).text.starts_with(['%', '$']) {
+        let defines = match line.as_bytes() {
+            [b'%' | b'$', ..] => true,
+            [b'a'..=b'z', ..] => Operand::read(line, Access::Write)?.0.text.starts_with(['%', '$']),
+            _ => false,
+        };
+        if defines {
             rest = self.list(line, Access::Write)?;
             rest = rest.strip_prefix('=').ok_or(("expected `=`", rest))?.trim_ascii_start();
         }
@@ -131,12 +185,10 @@ impl<'t> Parts<'t> {
         rest = self.list(rest, Access::Read)?;
         if rest.starts_with("::") {
             let start = line[..line.len() - rest.len()].trim_ascii_end().len();
-            while let (_, after) = item(rest.trim_start_matches([':', ',']))?
-                && {
-                    rest = after;
-                    after.starts_with(',')
-                }
-            {}
+            while rest.starts_with([':', ',']) {
+                rest = rest.trim_start_matches([':', ',']);
+                rest = &rest[item(rest, 0)?.1..];
+            }
             self.memory = Some(line[start..line.len() - rest.len()].trim_ascii_end());
         }
         self.opens_bundle = rest.starts_with('{');
@@ -151,12 +203,12 @@ impl<'t> Parts<'t> {
     fn list(&mut self, mut rest: &'t str, access: Access) -> Result<&'t str, Mistake<'t>> {
         let mut is_first = true;
         loop {
-            let (text, after) = item(rest)?;
-            match text.as_bytes() {
+            let (operand, after) = Operand::read(rest.trim_ascii_start(), access)?;
+            match operand.text.as_bytes() {
                 [] if is_first && !after.starts_with(',') => {}
                 [] => return Err(("expected an operand", after)),
-                [b'd' | b'p' | b'h' | b'c' | b'm', ..] if self.trailer(text) => {}
-                _ => self.operands.push(Operand::new(text, access)),
+                [b'd' | b'p' | b'h' | b'c' | b'm', ..] if self.trailer(operand.text) => {}
+                _ => self.operands.push(operand),
             }
             let Some(more) = after.strip_prefix(',') else { return Ok(after) };
             (rest, is_first) = (more, false);
@@ -184,22 +236,12 @@ impl<'t> Parts<'t> {
     }
 }
 
-/// One operand, without white space or a comment after it, and the rest from the mark that ends it.
-#[inline]
-fn item(text: &str) -> Result<(&str, &str), Mistake<'_>> {
-    const MARKS: [bool; 256] = {
-        let (mut table, marks, mut index) = ([false; 256], b",=;:(){}\"/", 0);
-        while index < marks.len() {
-            table[marks[index] as usize] = true;
-            index += 1;
-        }
-        table
-    };
-    let text = text.trim_ascii_start();
-    let bytes = text.as_bytes();
-    let (mut at, mut depth, mut comment) = (0, 0u32, None);
+/// Goes on from `at` in an operand. Returns its length without white space or a comment after it,
+/// and where the mark is that ends it.
+fn item(text: &str, mut at: usize) -> Result<(usize, usize), Mistake<'_>> {
+    let (bytes, mut depth, mut comment) = (text.as_bytes(), 0u32, None);
     while at < bytes.len() {
-        if MARKS[bytes[at] as usize] {
+        if CLASSES[bytes[at] as usize] == MARK {
             match bytes[at] {
                 b'"' => {
                     at += 1 + text[at + 1..]
@@ -208,8 +250,7 @@ fn item(text: &str) -> Result<(&str, &str), Mistake<'_>> {
                 }
                 b'/' if bytes.get(at + 1) == Some(&b'*') => {
                     comment.get_or_insert(at);
-                    at += 1 + text[at..]
-                        .find("*/")
+                    at += 1 + bytes[at..].windows(2).position(|pair| pair == b"*/")
                         .ok_or(("this comment is never closed", &text[at..]))?;
                 }
                 b'(' => depth += 1,
@@ -226,7 +267,7 @@ fn item(text: &str) -> Result<(&str, &str), Mistake<'_>> {
     if depth > 0 {
         return Err(("a bracket here is never closed", text));
     }
-    Ok((text[..comment.unwrap_or(at)].trim_ascii_end(), &text[at..]))
+    Ok((bytes[..comment.unwrap_or(at)].trim_ascii_end().len(), at))
 }
 
 /// The physical registers that one instruction names. A call's mask is `None`, which may be any.

@@ -29,8 +29,14 @@ pub fn read<'t>(
     barriers: &[Symbol],
     symbols: &mut Symbols,
 ) -> Result<Unit<'t>, Fault> {
+    // A line has about this many bytes, and a few operands.
+    let lines = definitions.iter().map(|document| document.range().len()).sum::<usize>() / 24;
+    let mut unit = Unit { text, ..Unit::default() };
+    unit.values.reserve(lines);
+    unit.operands.reserve(2 * lines);
+    unit.mentions.reserve(2 * lines);
     let mut reader = Reader {
-        unit: Unit { text, ..Unit::default() },
+        unit,
         void: symbols.intern("void"),
         classless: symbols.intern(""),
         symbols,

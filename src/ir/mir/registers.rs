@@ -66,10 +66,8 @@ impl<'t> Reader<'_, 't> {
             self.scope.spill_slots.extend((kind == "spill-slot").then_some(id));
         }
         for (id, class) in entries(self.frame.registers.map_or("", |list| list.of(text)), "class") {
-            self.number(id)?;
-            self.register(&Virtual {
-                spelled: id,
-                name: id,
+            let number = Some(self.number(id)?);
+            self.register(&Virtual { spelled: id, name: id, number,
                 subregister: None,
                 class: Some(class),
             })?;
@@ -82,22 +80,28 @@ impl<'t> Reader<'_, 't> {
         number.ok_or_else(|| Fault::new(self.span(digits), "expected a number below 2^30"))
     }
 
+    #[inline]
     pub fn register(&mut self, register: &Virtual<'t>) -> Result<RegisterId, Fault> {
-        let is_named = register.name.starts_with(|first: char| !first.is_ascii_digit());
-        let number = (!is_named).then(|| self.number(register.name)).transpose()?;
+        let number = register.number;
+        if number.is_some_and(|number| number >= 1 << 30) {
+            self.number(register.name)?;
+        }
         let Scope { registers, numbered, named, dense, .. } = &mut self.scope;
         let fresh = || registers.push(Register::default());
         let id = match number.map(|number| number as usize).filter(|number| number < dense) {
             Some(number) => {
-                numbered.resize(numbered.len().max(number + 1), None);
+                if number >= numbered.len() {
+                    numbered.resize(2 * number + 64, None);
+                }
                 *numbered[number].get_or_insert_with(fresh)
             }
             None => *named.entry(register.name).or_insert_with(fresh),
         };
         self.frame.free_register = self.frame.free_register.max(number.map_or(0, |n| n + 1));
         if let Some(class) = register.class {
-            let known = *registers[id].class.get_or_insert_with(|| self.symbols.intern(class));
-            if &self.symbols[known] != class {
+            let stated = self.symbols.intern(class);
+            let known = *registers[id].class.get_or_insert(stated);
+            if known != stated {
                 let message = format!("this register's class is `{}`", &self.symbols[known]);
                 return Err(Fault::new(self.span(class), message));
             }
