@@ -147,8 +147,11 @@ impl Machine<'_> {
     /// Does a scan that has at most one row to look at, as most have, with no call.
     #[inline(always)]
     fn probe(&mut self, scan: &Scan) -> Option<bool> {
-        let Path::Index(number) = scan.path else { return None };
         let table = &self.tables[scan.table];
+        if let Some(found) = scan.lone_key.and_then(|var| table.direct(self.get(var))) {
+            return found.map_or(Some(false), |elements| self.take_only(scan, elements));
+        }
+        let Path::Index(number) = scan.path else { return None };
         let index = table.index(number);
         let mut group = index.first(scan.checks.iter().map(|&(_, var)| self.get(var)));
         let (key, elements) = loop {
@@ -162,20 +165,27 @@ impl Machine<'_> {
             group = index.next(group);
         };
         // No other group has the whole key.
-        let is_alone = || number.is_none() || index.next(group) == NONE;
+        let is_enough = scan.stop == Stop::AtMatch && matches!(scan.element, Element::Ignore);
+        if number.is_some() && index.next(group) != NONE && !is_enough {
+            return None;
+        }
+        self.bind(scan, key);
+        self.take_only(scan, elements)
+    }
+
+    /// `None` if the scan has to go through the elements.
+    #[inline(always)]
+    fn take_only(&mut self, scan: &Scan, elements: Elements) -> Option<bool> {
         match (&scan.element, elements) {
-            (Element::Ignore, _) if scan.stop == Stop::AtMatch => return Some(true),
-            _ if !is_alone() => return None,
-            (Element::Ignore, _) => {}
-            (&Element::Check(var), _) if !elements.contains(self.get(var)) => return Some(false),
-            (Element::Check(_), _) | (Element::Each { var: None, .. }, Elements::One(_)) => {}
+            (Element::Ignore, _) | (Element::Each { var: None, .. }, Elements::One(_)) => {}
+            (&Element::Check(var), _) => return Some(elements.contains(self.get(var))),
+            // The limits are tested again by the steps that follow.
             (&Element::Each { var: Some(var), .. }, Elements::One(only)) => self.registers[var] = only,
             (&Element::Carry(var), Elements::One(only)) => {
                 (self.registers[var], self.carried) = (only, Carried::Nothing)
             }
             (_, Elements::Many(_)) => return None,
         }
-        self.bind(scan, key);
         Some(true)
     }
 
@@ -244,18 +254,11 @@ impl Machine<'_> {
         sink: &mut impl Sink,
     ) -> Option<bool> {
         self.bind(scan, key);
-        match (&scan.element, elements) {
-            (&Element::Check(var), _) if !elements.contains(self.get(var)) => return None,
-            (Element::Ignore | Element::Check(_), _) => {}
-            (&Element::Carry(var), Elements::One(only)) => {
-                (self.registers[var], self.carried) = (only, Carried::Nothing)
-            }
-            (Element::Carry(_), Elements::Many(_)) => self.carried = place,
-            // The limits are tested again by the steps that follow.
-            (Element::Each { var, .. }, Elements::One(only)) => {
-                var.iter().for_each(|&var| self.registers[var] = only)
-            }
-            (Element::Each { .. }, Elements::Many(set)) => return Some(self.each(scan, set, rest, sink)),
+        match (self.take_only(scan, elements), &scan.element, elements) {
+            (Some(false), ..) => return None,
+            (None, Element::Each { .. }, Elements::Many(set)) => return Some(self.each(scan, set, rest, sink)),
+            (None, ..) => self.carried = place,
+            (Some(true), ..) => {}
         }
         Some(self.run(rest, sink))
     }

@@ -57,6 +57,8 @@ pub struct Scan {
     pub binds: Vec<(usize, Var)>,
     pub element: Element,
     pub stop: Stop,
+    /// The whole key, if that is one column and is given.
+    pub lone_key: Option<Var>,
 }
 
 #[derive(Clone, Copy)]
@@ -237,7 +239,8 @@ impl<'a> Planner<'a> {
             )),
         };
         self.reads.push((table, if let Path::Index(index) = path { index } else { None }));
-        Scan { table, path, checks, binds, element, stop }
+        let lone_key = checks.first().map(|&(_, var)| var).filter(|_| key.len() == 1 && !delta);
+        Scan { table, path, checks, binds, element, stop, lone_key }
     }
 
     fn table(&mut self, atom: &Atom, placed: &Placed, counts: bool) -> TableId {

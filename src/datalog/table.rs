@@ -71,6 +71,8 @@ pub struct Index {
     columns: Columns,
     /// Zero if the slot is the first column itself: ids are small and dense, and need no hash.
     shift: u32,
+    /// It starts with the first column of the key.
+    is_prefix: bool,
     heads: Vec<Group>,
     next: Vec<Group>,
 }
@@ -146,7 +148,7 @@ impl Table {
     pub(super) fn new(arity: usize, Layout { set_column, dropped, indexes, .. }: &Layout) -> Self {
         let index = |columns: &Columns| {
             // Its slots are made when it is first used.
-            Index { columns: columns.clone(), shift: u32::from(columns.len() > 1), ..Index::default() }
+            Index { columns: columns.clone(), shift: u32::from(columns.len() > 1), is_prefix: columns[0] == 0, ..Index::default() }
         };
         Self {
             set_column: *set_column,
@@ -265,6 +267,17 @@ impl Table {
         self.groups() as usize - self.sets.len() + self.sets.iter().map(Set::len).sum::<usize>()
     }
 
+    /// For a key of one column that is its own slot, and so needs no comparing: its set, if any.
+    #[inline(always)]
+    pub(super) fn direct(&self, key: Word) -> Option<Option<Elements<'_>>> {
+        let elements = |&group: &Group| match *self.words.get(3 * group as usize..3 * group as usize + 3)? {
+            [_, only, 0] => Some(Elements::One(only)),
+            [_, set, _] => Some(Elements::Many(&self.sets[set as usize])),
+            _ => None,
+        };
+        (self.primary.shift == 0).then(|| self.primary.heads.get(key.cast_unsigned() as usize).and_then(elements))
+    }
+
     /// Its key and its set.
     #[inline(always)]
     pub(super) fn group(&self, group: Group) -> (&[Word], Elements<'_>) {
@@ -306,7 +319,7 @@ impl Table {
     #[inline(always)]
     pub(super) fn index(&self, number: Option<usize>) -> &Index {
         match number {
-            Some(number) if self.primary.shift != 0 || self.secondary[number].columns[0] != 0 => {
+            Some(number) if self.primary.shift != 0 || !self.secondary[number].is_prefix => {
                 &self.secondary[number]
             }
             _ => &self.primary,

@@ -9,7 +9,6 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::choices::Move;
 use super::selection::{Cost, Refusal, Selection};
 
 /// The largest cluster whose subsets are all tried.
@@ -22,10 +21,14 @@ pub fn extract(selection: &mut Selection) -> Result<(), Refusal> {
     if let Some(index) = selection.choices.moves.iter().position(|change| change.is_required) {
         take(selection, index)?;
     }
-    if let [Move { is_required: false, .. }] = selection.choices.moves[..] {
-        take_if_it_pays(selection, 0); // The commonest case needs no trial beforehand.
+    // Most often every move pays even after those before it, and then no trials are needed.
+    let (mark, required) = (selection.mark(), selection.taken.len());
+    let mut optional = selection.choices.moves.iter().positions(|change| !change.is_required);
+    if optional.all(|index| take_if_it_pays(selection, index)) || selection.choices.moves.len() == 1 {
         return Ok(());
     }
+    selection.undo(mark);
+    selection.taken.truncate(required);
     for cluster in clusters(selection).chunk_by(|a, b| a.cluster == b.cluster) {
         selection.commit();
         let indices = || cluster.iter().map(|trial| trial.index);
