@@ -78,7 +78,9 @@ fn primary(relation: RelationId) -> TableId {
 /// The set that a result carries, if any.
 fn source<'s>(tables: &'s Tables, read: &'s [(Group, Set)], carried: Carried) -> Option<&'s Set> {
     match carried {
-        Carried::Stored(table, group) if let Elements::Many(set) = tables[table].group(group).1 => Some(set),
+        Carried::Stored(table, group) if let Elements::Many(set) = tables[table].group(group).1 => {
+            Some(set)
+        }
         Carried::New(index) => Some(&read[index as usize].1),
         _ => None,
     }
@@ -219,7 +221,9 @@ impl<'a> Database<'a> {
         self.run(plan, &[], &[], &mut |registers: &Registers, carried, tables: &Tables| {
             row.iter_mut().zip(&plan.outputs).for_each(|(word, &var)| *word = registers[var]);
             match carried {
-                Carried::Stored(from, source) if let Elements::Many(set) = tables[from].group(source).1 => {
+                Carried::Stored(from, source)
+                    if let Elements::Many(set) = tables[from].group(source).1 =>
+                {
                     row[plan.outputs.len() - 1] = set.first();
                     let (group, _) = table.entry(&row);
                     table.set_mut(group).union(set, None);
@@ -304,7 +308,8 @@ impl<'a> Database<'a> {
             next.iter_mut().zip(&mut current).for_each(|(next, current)| next.hand_over(current));
             for &(id, layout) in mirrors.iter().filter(|&&(id, _)| self.started[id]) {
                 let mut mirror = std::mem::take(&mut self.tables[id]);
-                let new = current[place(layout.relation)].iter().map(|(group, set)| (*group, set.into()));
+                let new =
+                    current[place(layout.relation)].iter().map(|(group, set)| (*group, set.into()));
                 self.tables[primary(layout.relation)].for_each_row(new, |row| mirror.insert(row));
                 self.tables[id] = mirror;
             }
@@ -336,7 +341,9 @@ impl<'a> Database<'a> {
             let mut new = if is_new { Set::one(row[last]) } else { Set::default() };
             // If this is the source too, it has nothing to add.
             let mut set = std::mem::take(self.tables[head].set_mut(group));
-            source(&self.tables, read, carried).iter().for_each(|from| set.union(from, Some(&mut new)));
+            source(&self.tables, read, carried)
+                .iter()
+                .for_each(|from| set.union(from, Some(&mut new)));
             *self.tables[head].set_mut(group) = set;
             added += new.len();
             match (new.len() > 0).then(|| delta.set(group)) {

@@ -180,7 +180,9 @@ impl Machine<'_> {
             (Element::Ignore, _) | (Element::Each { var: None, .. }, Elements::One(_)) => {}
             (&Element::Check(var), _) => return Some(elements.contains(self.get(var))),
             // The limits are tested again by the steps that follow.
-            (&Element::Each { var: Some(var), .. }, Elements::One(only)) => self.registers[var] = only,
+            (&Element::Each { var: Some(var), .. }, Elements::One(only)) => {
+                self.registers[var] = only
+            }
             (&Element::Carry(var), Elements::One(only)) => {
                 (self.registers[var], self.carried) = (only, Carried::Nothing)
             }
@@ -256,7 +258,9 @@ impl Machine<'_> {
         self.bind(scan, key);
         match (self.take_only(scan, elements), &scan.element, elements) {
             (Some(false), ..) => return None,
-            (None, Element::Each { .. }, Elements::Many(set)) => return Some(self.each(scan, set, rest, sink)),
+            (None, Element::Each { .. }, Elements::Many(set)) => {
+                return Some(self.each(scan, set, rest, sink));
+            }
             (None, ..) => self.carried = place,
             (Some(true), ..) => {}
         }

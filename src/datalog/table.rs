@@ -148,7 +148,12 @@ impl Table {
     pub(super) fn new(arity: usize, Layout { set_column, dropped, indexes, .. }: &Layout) -> Self {
         let index = |columns: &Columns| {
             // Its slots are made when it is first used.
-            Index { columns: columns.clone(), shift: u32::from(columns.len() > 1), is_prefix: columns[0] == 0, ..Index::default() }
+            Index {
+                columns: columns.clone(),
+                shift: u32::from(columns.len() > 1),
+                is_prefix: columns[0] == 0,
+                ..Index::default()
+            }
         };
         Self {
             set_column: *set_column,
@@ -250,7 +255,9 @@ impl Table {
 
     pub(super) fn set_mut(&mut self, group: Group) -> &mut Set {
         let start = group as usize * (self.width + 2) + self.width;
-        let [held, is_many] = &mut self.words[start..start + 2] else { unreachable!("it is two long") };
+        let [held, is_many] = &mut self.words[start..start + 2] else {
+            unreachable!("it is two long")
+        };
         if std::mem::replace(is_many, 1) == 0 {
             self.sets.push(Set::one(*held));
             *held = self.sets.len() as Word - 1;
@@ -270,12 +277,14 @@ impl Table {
     /// For a key of one column that is its own slot, and so needs no comparing: its set, if any.
     #[inline(always)]
     pub(super) fn direct(&self, key: Word) -> Option<Option<Elements<'_>>> {
-        let elements = |&group: &Group| match *self.words.get(3 * group as usize..3 * group as usize + 3)? {
-            [_, only, 0] => Some(Elements::One(only)),
-            [_, set, _] => Some(Elements::Many(&self.sets[set as usize])),
-            _ => None,
-        };
-        (self.primary.shift == 0).then(|| self.primary.heads.get(key.cast_unsigned() as usize).and_then(elements))
+        let elements =
+            |&group: &Group| match *self.words.get(3 * group as usize..3 * group as usize + 3)? {
+                [_, only, 0] => Some(Elements::One(only)),
+                [_, set, _] => Some(Elements::Many(&self.sets[set as usize])),
+                _ => None,
+            };
+        (self.primary.shift == 0)
+            .then(|| self.primary.heads.get(key.cast_unsigned() as usize).and_then(elements))
     }
 
     /// Its key and its set.

@@ -22,7 +22,9 @@ impl Lowering<'_> {
                     let ranks = function.blocks.iter().filter_map(|block| {
                         Some((function.flow.nodes[function.flow.node(block)].rank?, block))
                     });
-                    let order = ranks.sorted_unstable().flat_map(|(_, block)| unit.blocks[block].instructions.iter());
+                    let order = ranks
+                        .sorted_unstable()
+                        .flat_map(|(_, block)| unit.blocks[block].instructions.iter());
                     order.zip(function.values.iter()).for_each(|(i, n)| row!(table, i, n));
                 }
             }

@@ -228,4 +228,5 @@ impl<'t> Declarations<'t> {
 }
 
 /// The relations of the prelude that rules fill, and the engine reads.
-const DERIVED: [&str; 7] = ["cost", "operand_cost", "illegal", "pure", "misplaced", "barrier", "register_unit"];
+const DERIVED: [&str; 7] =
+    ["cost", "operand_cost", "illegal", "pure", "misplaced", "barrier", "register_unit"];

@@ -25,7 +25,12 @@ impl Checker<'_, '_> {
             ast::Form::Constant(_) | ast::Form::Phi(_) if terms + points > 0 => {
                 return fault("a constant or a PHI takes no terms and no point");
             }
-            ast::Form::Operand(_) | ast::Form::Register | ast::Form::Stack(_) | ast::Form::Result(_) if !is_mir => {
+            ast::Form::Operand(_)
+            | ast::Form::Register
+            | ast::Form::Stack(_)
+            | ast::Form::Result(_)
+                if !is_mir =>
+            {
                 return fault("only rules with `.reads mir` can have this form");
             }
             ast::Form::Register | ast::Form::Stack(_) if terms + points > 0 => {

@@ -242,6 +242,12 @@ impl Reader<'_, '_, '_> {
     /// A value of the input stands for itself here: its own rewrites are moves.
     fn options(&mut self, class: Id) -> Options {
         let graph = &self.builder.graph;
+        if let [Node { head: Head::Value(_) | Head::Instance(..), .. }] = graph[class].nodes[..] {
+            return self
+                .own(graph.find(class))
+                .first()
+                .map_or(Options::new(), |own| smallvec![own.1]);
+        }
         let classes = reachable(graph, class, |class| graph[class].data.value.is_none());
         classes.into_iter().flat_map(|class| self.own(class)).map(|(_, choice)| choice).collect()
     }
@@ -249,7 +255,7 @@ impl Reader<'_, '_, '_> {
     /// The choices among a class's own nodes, each with the node's index.
     fn own(&mut self, class: Id) -> Own {
         if let Some(known) = &self.own[usize::from(class)] {
-            return known.clone();
+            return Own::from_slice(known);
         }
         let nodes = (0..).zip(self.builder.graph[class].iter());
         let own: Own = nodes
@@ -257,7 +263,7 @@ impl Reader<'_, '_, '_> {
                 self.choice(node).map(|choice| (index, self.found.choices.push(choice)))
             })
             .collect();
-        self.own[usize::from(class)].insert(own).clone()
+        Own::from_slice(self.own[usize::from(class)].insert(own))
     }
 
     fn choice(&mut self, node: &Node) -> Option<Choice> {
@@ -274,16 +280,18 @@ impl Reader<'_, '_, '_> {
             Head::Route { .. } => return None,
         };
         let instance = &rewriter.instances.all[id];
-        let mut children = node.children.clone();
+        let mut children = SmallVec::<[Id; 4]>::from_slice(&node.children);
         let what = match instance.text {
             Text::Unwritten => return None,
             Text::Constant(_) => What::Constant(id),
-            Text::Instruction(_) | Text::Operand(_) | Text::Register | Text::Stack(_) | Text::Result(_) => {
-                What::Instruction(
-                    id,
-                    point.and_then(|word| rewriter.points.point(rewriter.unit, builder.id, word)),
-                )
-            }
+            Text::Instruction(_)
+            | Text::Operand(_)
+            | Text::Register
+            | Text::Stack(_)
+            | Text::Result(_) => What::Instruction(
+                id,
+                point.and_then(|word| rewriter.points.point(rewriter.unit, builder.id, word)),
+            ),
             Text::Phi { block } => {
                 let inputs = builder.phi_inputs[&id].as_ref()?;
                 children.extend(inputs.iter().map(|&(_, class)| class));

@@ -24,7 +24,8 @@ pub fn extract(selection: &mut Selection) -> Result<(), Refusal> {
     // Most often every move pays even after those before it, and then no trials are needed.
     let (mark, required) = (selection.mark(), selection.taken.len());
     let mut optional = selection.choices.moves.iter().positions(|change| !change.is_required);
-    if optional.all(|index| take_if_it_pays(selection, index)) || selection.choices.moves.len() == 1 {
+    if optional.all(|index| take_if_it_pays(selection, index)) || selection.choices.moves.len() == 1
+    {
         return Ok(());
     }
     selection.undo(mark);

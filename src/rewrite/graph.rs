@@ -13,11 +13,18 @@ use crate::lang::Word;
 
 pub type Graph = egg::EGraph<Node, Describe>;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node {
     pub head: Head,
     pub ty: Type,
     pub children: SmallVec<[Id; 4]>,
+}
+
+/// egg clones each node twice, and the derived way copies the children one by one.
+impl Clone for Node {
+    fn clone(&self) -> Self {
+        Self { children: SmallVec::from_slice(&self.children), ..*self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -337,7 +337,8 @@ impl<'a> Selection<'a> {
 
     fn operand_cost(&self, user: ValueId, index: usize) -> Cost {
         let flow = &self.function.flow;
-        let weighted = |&cost| Cost::from(cost) * weight(flow, use_point(self.unit, flow, user, index).node);
+        let weighted =
+            |&cost| Cost::from(cost) * weight(flow, use_point(self.unit, flow, user, index).node);
         self.operand_costs.get(&(user, index)).map_or(0, weighted)
     }
 

@@ -165,7 +165,11 @@ impl<'t> Reader<'_, 't> {
         let find = |name| self.place(name, places);
         let mut found: Successors = outline.targets.iter().copied().map(find).try_collect()?;
         if let Some(list) = outline.successors {
-            found = list.split('%').skip(1).map(|name| find(name.trim_start_matches("bb."))).try_collect()?;
+            found = list
+                .split('%')
+                .skip(1)
+                .map(|name| find(name.trim_start_matches("bb.")))
+                .try_collect()?;
         } else if !self.frame.is_complete && place + 1 < outlines.len() {
             let last = values.iter().rev().find_map(|id| self.unit.values[id].opcode);
             if self.barriers.is_empty() {

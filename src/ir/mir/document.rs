@@ -53,7 +53,10 @@ pub fn lines(text: &str, within: Span) -> impl Iterator<Item = Line<'_>> {
 pub fn outer_lines(text: &str, within: Span) -> impl Iterator<Item = Line<'_>> {
     let (bytes, start) = (within.of(text).as_bytes(), within.start as usize);
     let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes).map(|end| end + 1);
-    let starts = [0].into_iter().chain(breaks).filter(|&at| bytes.get(at).is_some_and(|&first| first > b' '));
+    let starts = [0]
+        .into_iter()
+        .chain(breaks)
+        .filter(|&at| bytes.get(at).is_some_and(|&first| first > b' '));
     let first = move |at| lines(text, Span::new(start + at, within.end as usize)).next();
     starts.filter_map(first).filter(|line| !line.is_blank())
 }
@@ -107,7 +110,8 @@ impl Frame {
         if let Some(line) = first.filter(|line| line.indent > 0 || line.text.starts_with('-')) {
             return Err(Fault::new(line.span(), "expected a field in the first column"));
         }
-        let mut fields = outer_lines(text, document).filter(|line| !line.text.starts_with('-')).peekable();
+        let mut fields =
+            outer_lines(text, document).filter(|line| !line.text.starts_with('-')).peekable();
         while let Some(line) = fields.next() {
             let end = fields.peek().map_or(document.end as usize, |next| next.start);
             frame.field(text, line, end)?;
@@ -125,7 +129,8 @@ impl Frame {
             return Err(Fault::new(line.span(), "expected a field such as `name: f`"));
         };
         let rest = || {
-            let last = lines(text, Span::new(line.start, end)).filter(|line| !line.is_blank()).last()?;
+            let last =
+                lines(text, Span::new(line.start, end)).filter(|line| !line.is_blank()).last()?;
             Some(Span { start: span_of(text, key).end + 1, ..last.span() })
         };
         match key {

@@ -14,7 +14,13 @@ use crate::ir::{Detail, Effects, Kind, Role, Run, Value};
 fn is_pure(opcode: &str) -> bool {
     matches!(
         opcode,
-        "COPY" | "PHI" | "IMPLICIT_DEF" | "REG_SEQUENCE" | "INSERT_SUBREG" | "EXTRACT_SUBREG" | "SUBREG_TO_REG"
+        "COPY"
+            | "PHI"
+            | "IMPLICIT_DEF"
+            | "REG_SEQUENCE"
+            | "INSERT_SUBREG"
+            | "EXTRACT_SUBREG"
+            | "SUBREG_TO_REG"
     )
 }
 

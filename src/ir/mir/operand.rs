@@ -148,7 +148,16 @@ impl<'t> Virtual<'t> {
         };
         let (subregister, class) = (suffix(b'.'), suffix(b':'));
         let is_other = || {
-            matches!(name, "bb" | "subreg" | "stack" | "fixed-stack" | "const" | "jump-table" | "ir" | "ir-block")
+            matches!(
+                name,
+                "bb" | "subreg"
+                    | "stack"
+                    | "fixed-stack"
+                    | "const"
+                    | "jump-table"
+                    | "ir"
+                    | "ir-block"
+            )
         };
         let register = Self { spelled: &text[..at], name, number, subregister, class };
         (number.is_some() || subregister.is_none() || !is_other()).then_some(register)
@@ -250,7 +259,9 @@ fn item(text: &str, mut at: usize) -> Result<(usize, usize), Mistake<'_>> {
                 }
                 b'/' if bytes.get(at + 1) == Some(&b'*') => {
                     comment.get_or_insert(at);
-                    at += 1 + bytes[at..].windows(2).position(|pair| pair == b"*/")
+                    at += 1 + bytes[at..]
+                        .windows(2)
+                        .position(|pair| pair == b"*/")
                         .ok_or(("this comment is never closed", &text[at..]))?;
                 }
                 b'(' => depth += 1,

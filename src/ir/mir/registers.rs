@@ -67,7 +67,10 @@ impl<'t> Reader<'_, 't> {
         }
         for (id, class) in entries(self.frame.registers.map_or("", |list| list.of(text)), "class") {
             let number = Some(self.number(id)?);
-            self.register(&Virtual { spelled: id, name: id, number,
+            self.register(&Virtual {
+                spelled: id,
+                name: id,
+                number,
                 subregister: None,
                 class: Some(class),
             })?;

@@ -91,9 +91,9 @@ impl<'a> Writer<'a> {
                     operands.iter().for_each(|&used| writer.extend(used))
                 }
                 Form::Operand { operands, .. } => {
- operands.iter().for_each(|&used| writer.extend(used));
- continue;
-}
+                    operands.iter().for_each(|&used| writer.extend(used));
+                    continue;
+                }
                 Form::Phi(inputs) => inputs.iter().for_each(|&(_, used)| writer.extend(used)),
                 _ => continue,
             }
@@ -125,8 +125,8 @@ impl<'a> Writer<'a> {
     /// The classes of the registers that a new instruction defines.
     pub fn classes(&self, new: NewId) -> impl Iterator<Item = &'a str> + use<'a> {
         let added = &self.patch.added[new];
-        let defines =
-            added.stem.is_some() && matches!(added.form, Form::Text { .. } | Form::Phi(_) | Form::Register);
+        let defines = added.stem.is_some()
+            && matches!(added.form, Form::Text { .. } | Form::Phi(_) | Form::Register);
         defines
             .then(|| self.symbols[added.ty].split(',').map(str::trim_ascii))
             .into_iter()
@@ -155,7 +155,9 @@ impl<'a> Writer<'a> {
             Operand::New(new) if let Form::Stack(_) = self.patch.added[new].form => {
                 push_number(out, "%stack.", self.numbers[new])
             }
-            Operand::New(new) if let Form::Operand { pieces, operands } = &self.patch.added[new].form => {
+            Operand::New(new)
+                if let Form::Operand { pieces, operands } = &self.patch.added[new].form =>
+            {
                 self.fill(pieces, operands, out)
             }
             Operand::New(new) => push_number(out, "%", self.numbers[new]),
@@ -228,7 +230,8 @@ impl<'a> Writer<'a> {
                 // Physical results that the text has itself come before the virtual ones.
                 if !results.is_empty() && out[results.end..].starts_with(" = $") {
                     let line = out.split_off(results.end);
-                    let (physical, rest) = line[" = ".len()..].split_once(" = ").unwrap_or_default();
+                    let (physical, rest) =
+                        line[" = ".len()..].split_once(" = ").unwrap_or_default();
                     out.insert_str(start, &format!("{physical}, "));
                     out.extend([" = ", rest]);
                 }
