@@ -19,15 +19,8 @@
 
 #![warn(missing_docs)]
 
-/// Declares a distinct type of index.
-macro_rules! id {
-    ($name:ident) => {
-        index_vec::define_index_type! {
-            pub struct $name = u32;
-            DISABLE_MAX_INDEX_CHECK = true;
-        }
-    };
-}
+#[macro_use]
+mod id;
 
 mod datalog;
 mod diagnostic;
@@ -40,5 +33,5 @@ mod symbols;
 mod tuples;
 
 pub use diagnostic::{Diagnostic, Error, Place};
-pub use pass::{Engine, Findings, Outcome, Pass, Report, Times};
+pub use pass::{Engine, Findings, Outcome, Pass, Report, Solver, Times};
 pub use rewrite::Budget;

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args, ValueEnum};
 use passlog::{Engine, Pass};
 
-use super::{Failure, files};
+use super::{Failure, files, tell};
 
 /// Print what an analysis finds in an LLVM IR or MIR file
 #[derive(Args)]
@@ -24,6 +24,11 @@ pub struct Arguments {
     rules: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    #[arg(long, value_enum, default_value_t = Solver::Native)]
+    solver: Solver,
+    /// Show the time of solving, and what crepe left to the native solver, on standard error
+    #[arg(long)]
+    stats: bool,
     /// Where to write the result, or - for standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
@@ -40,13 +45,35 @@ enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Solver {
+    /// passlog's own evaluator
+    Native,
+    /// crepe, for the shipped analyses
+    Crepe,
+}
+
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let rules = match (&arguments.analysis, &arguments.rules) {
         (_, Some(path)) => Pass::from_file(path)?,
         (name, None) => Pass::shipped_analysis(name.as_deref().unwrap_or_default())?,
     };
     let (name, text) = files::read(&arguments.input)?;
-    let findings = Engine::new(arguments.jobs)?.analyze(&rules, &name, &text)?;
+    let solver = match arguments.solver {
+        Solver::Native => passlog::Solver::Native,
+        Solver::Crepe => passlog::Solver::Crepe,
+    };
+    let findings =
+        Engine::new(arguments.jobs)?.with_solver(solver).analyze(&rules, &name, &text)?;
+    if arguments.stats {
+        tell(format_args!(
+            "solving: {:.3} ms, over all threads",
+            findings.solving.as_secs_f64() * 1000.0
+        ));
+        if !findings.solved_natively.is_empty() {
+            tell(format_args!("on the native solver: {}", findings.solved_natively.join(", ")));
+        }
+    }
     let printed = match arguments.format {
         Format::Text => findings.beside(&text),
         Format::Json => format!("{:#}\n", findings.json()),

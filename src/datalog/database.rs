@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use index_vec::IndexVec;
 use itertools::Itertools;
 
+use super::crepe::{Stage, Translation};
 use super::machine::{Carried, Machine, Registers, Sink, Tables};
 use super::plan::{Plan, TableId};
 use super::schedule::{Rule, Schedule};
@@ -31,6 +32,8 @@ pub struct Database<'a> {
     /// The time spent filling relations, loading included.
     pub solving: Duration,
     pub loading: Duration,
+    /// With this, crepe solves all that it can.
+    pub translation: Option<&'a Translation>,
     program: &'a Program,
     schedule: &'a Schedule,
     facts: &'a mut dyn Facts,
@@ -100,6 +103,7 @@ impl<'a> Database<'a> {
             runaway: None,
             solving: Duration::ZERO,
             loading: Duration::ZERO,
+            translation: None,
             program,
             schedule,
             facts,
@@ -176,7 +180,10 @@ impl<'a> Database<'a> {
         }
         let relation = self.schedule.layouts[table].relation;
         if table == primary(relation) {
-            return self.solve(self.program.relations[relation].stratum);
+            return match self.translation.and_then(|all| Some((all, all.stages.of[relation]?))) {
+                Some((translation, stage)) => self.hand_to_crepe(translation, stage),
+                None => self.solve(self.program.relations[relation].stratum),
+            };
         }
         self.fill(primary(relation));
         let mut mirror = self.start(table);
@@ -188,6 +195,23 @@ impl<'a> Database<'a> {
         let layout = &self.schedule.layouts[table];
         self.started[table] = true;
         Table::new(self.program.relations[layout.relation].arity, layout)
+    }
+
+    fn hand_to_crepe(&mut self, translation: &Translation, stage: usize) {
+        let Stage { inputs, outputs, .. } = &translation.stages.all[stage];
+        let rows = |&id: &RelationId| {
+            let mut rows = Vec::new();
+            self.fill(primary(id));
+            self.tables[primary(id)].for_all_rows(|row| rows.extend(row));
+            rows
+        };
+        let inputs = inputs.iter().map(rows).collect_vec();
+        let found = translation.run(stage, &inputs, &mut self.symbols, &mut self.records);
+        for (&id, rows) in outputs.iter().zip(found) {
+            let mut table = self.start(primary(id));
+            rows.chunks(self.program.relations[id].arity).for_each(|row| table.insert(row));
+            self.tables[primary(id)] = table;
+        }
     }
 
     fn solve(&mut self, stratum: usize) {

@@ -3,12 +3,14 @@
 use std::ops::{ControlFlow, Index, IndexMut};
 
 use index_vec::IndexSlice;
+use smallvec::SmallVec;
 
+use super::functors::{apply_to_text, arithmetic};
 use super::plan::{Element, Path, Scan, Slot, Step, Stop, TableId};
 use super::set::Set;
 use super::table::{Elements, Group, NONE, Table};
-use crate::lang::{Arithmetic, Comparison, Fold, Functor, MAX_VARIABLES, Var, Word};
-use crate::symbols::{Symbol, Symbols};
+use crate::lang::{Comparison, Fold, Functor, MAX_VARIABLES, Var, Word};
+use crate::symbols::Symbols;
 use crate::tuples::Tuples;
 
 pub type Tables = IndexSlice<TableId, [Table]>;
@@ -300,24 +302,12 @@ impl Machine<'_> {
             Functor::Arithmetic(operator) => {
                 arithmetic(operator, self.get(arguments[0]), self.get(arguments[1]))
             }
-            _ => Some(self.apply_to_text(functor, arguments)),
-        }
-    }
-
-    #[inline(never)]
-    fn apply_to_text(&mut self, functor: Functor, arguments: &[Var]) -> Word {
-        let text = |&var: &Var| &self.symbols[Symbol::from_word(self.get(var))];
-        let result: String = match functor {
-            Functor::Strlen => return text(&arguments[0]).len() as Word,
-            Functor::ToString => self.get(arguments[0]).to_string(),
-            Functor::Substr => {
-                let [start, length] = [1, 2].map(|index| self.get(arguments[index]) as usize);
-                let bytes = text(&arguments[0]).as_bytes().get(start..).unwrap_or_default();
-                String::from_utf8_lossy(&bytes[..length.min(bytes.len())]).into_owned()
+            _ => {
+                let words: SmallVec<[Word; 4]> =
+                    arguments.iter().map(|&var| self.get(var)).collect();
+                Some(apply_to_text(functor, &words, self.symbols))
             }
-            _ => arguments.iter().map(text).collect(),
-        };
-        self.symbols.intern(&result).word()
+        }
     }
 
     #[inline]
@@ -348,28 +338,4 @@ fn compare(comparison: Comparison, a: Word, b: Word) -> bool {
         Comparison::Less => a < b,
         Comparison::AtMost => a <= b,
     }
-}
-
-/// Wraps at 32 bits. Division by zero and negative powers have no value.
-#[inline]
-fn arithmetic(operator: Arithmetic, a: Word, b: Word) -> Option<Word> {
-    Some(match operator {
-        Arithmetic::Add => a.wrapping_add(b),
-        Arithmetic::Subtract => a.wrapping_sub(b),
-        Arithmetic::Multiply => a.wrapping_mul(b),
-        Arithmetic::Divide | Arithmetic::Remainder if b == 0 => return None,
-        Arithmetic::Divide => a.wrapping_div(b),
-        Arithmetic::Remainder => a.wrapping_rem(b),
-        Arithmetic::Power => a.wrapping_pow(b.try_into().ok()?),
-        Arithmetic::And => a & b,
-        Arithmetic::Or => a | b,
-        Arithmetic::Xor => a ^ b,
-        Arithmetic::ShiftLeft => a.wrapping_shl(b.cast_unsigned()),
-        Arithmetic::ShiftRight => a.wrapping_shr(b.cast_unsigned()),
-        Arithmetic::ShiftRightUnsigned => {
-            a.cast_unsigned().wrapping_shr(b.cast_unsigned()).cast_signed()
-        }
-        Arithmetic::Min => a.min(b),
-        Arithmetic::Max => a.max(b),
-    })
 }

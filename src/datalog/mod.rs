@@ -3,7 +3,9 @@
 //! A [`Schedule`] is made once for a program. Each [`Database`] then solves it for one input, and
 //! computes a relation only when something asks for it.
 
+mod crepe;
 mod database;
+mod functors;
 mod machine;
 mod order;
 mod plan;
@@ -13,6 +15,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use self::crepe::Translation;
 pub use database::{Database, Facts};
 pub use schedule::Schedule;
 pub use table::Table;

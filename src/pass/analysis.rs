@@ -1,6 +1,7 @@
 //! Runs a rule file's reports over a module.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -11,15 +12,29 @@ use super::batch::Job;
 use super::batches::batches;
 use super::tree::{Key, Keys, Tree};
 use super::{Engine, Pass};
+use crate::datalog::Translation;
 use crate::diagnostic::{Error, Fault};
 use crate::facts::{Lowering, Points};
 use crate::ir::{BlockId, Definition, FunctionId, Kind, Module, Unit, ValueId};
 use crate::lang::{Column, Container, Leaf, Meaning, Report, Segment, Word};
 use crate::symbols::{Symbol, Symbols};
 
+/// What evaluates the Datalog of an analysis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Solver {
+    /// passlog's own evaluator.
+    Native,
+    /// crepe, which has the shipped analyses compiled in.
+    Crepe,
+}
+
 /// What an analysis found in one module.
 #[derive(Default)]
 pub struct Findings {
+    /// The time spent on the rules, summed over the threads: not reading, lowering or reporting.
+    pub solving: Duration,
+    /// The relations that crepe was asked to solve, and could not express.
+    pub solved_natively: Vec<String>,
     report: Tree,
     /// By the offset that they stand beside, and then by the name that they need there.
     notes: BTreeMap<(usize, Option<String>), Tree>,
@@ -53,16 +68,27 @@ impl Engine {
         let Some(first) = rules.program.reports.first() else {
             return Err(Error::plain(format!("`{}` has no `.report` and no `.note`", rules.name)));
         };
+        let translation = rules.translation.as_ref().filter(|_| self.solver == Solver::Crepe);
+        if self.solver == Solver::Crepe && translation.is_none() {
+            let message =
+                "crepe programs are compiled with passlog, so only the shipped analyses have one";
+            return Err(Error::plain(message.into()));
+        }
         self.pool.install(|| {
             let module = Module::scan(text).map_err(|fault| fault.in_file(name, text))?;
             rules.check_format(name, &module)?;
             let job = Job { pass: rules, module: &module, name, budget: self.budget };
             let mut batches = batches(&module, rules.program.follows_calls);
             batches.resize(batches.len().max(1), Vec::new()); // A report may need no function.
-            let parts: Vec<_> = batches.par_iter().map(|batch| analyze(&job, batch)).collect();
-            let mut findings = Findings::default();
+            let parts: Vec<_> =
+                batches.par_iter().map(|batch| analyze(&job, translation, batch)).collect();
+            let left_out = translation.into_iter().flat_map(|all| &all.stages.left_out);
+            let solved_natively =
+                left_out.map(|&id| rules.program.relations[id].name.clone()).collect();
+            let mut findings = Findings { solved_natively, ..Findings::default() };
             for part in parts {
-                let Findings { report, notes } = part?;
+                let Findings { solving, report, notes, .. } = part?;
+                findings.solving += solving;
                 findings.notes.extend(notes);
                 let message = "two functions give different leaves for one path of the report";
                 findings
@@ -75,13 +101,18 @@ impl Engine {
     }
 }
 
-fn analyze(job: &Job, definitions: &[Definition]) -> Result<Findings, Error> {
+fn analyze(
+    job: &Job,
+    translation: Option<&Translation>,
+    definitions: &[Definition],
+) -> Result<Findings, Error> {
     let Pass { program, layout, .. } = job.pass;
     let mut symbols = program.symbols.clone();
     let unit = &job.read(None, definitions, &mut symbols)?;
     let points = Points::new(unit);
     let mut facts = Lowering::new(job.module, unit, layout, &points);
     let mut database = job.database(unit, symbols, &mut facts);
+    database.translation = translation;
     let (mut findings, mut words) = (Findings::default(), Vec::new());
     // An object's fields are in the order in which the rules first name them.
     let fields = program.reports.iter().flat_map(|report| &report.path);
@@ -102,6 +133,7 @@ fn analyze(job: &Job, definitions: &[Definition]) -> Result<Findings, Error> {
                 .map_err(|cause| job.in_rules(Fault::new(report.span, cause)))?;
         }
     }
+    findings.solving = database.solving.saturating_sub(database.loading);
     Ok(findings)
 }
 

@@ -15,11 +15,11 @@ use std::time::Instant;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-pub use analysis::Findings;
+pub use analysis::{Findings, Solver};
 pub use report::{Report, Times};
 
 use self::batches::batches;
-use crate::datalog::Schedule;
+use crate::datalog::{Schedule, Translation};
 use crate::diagnostic::{Error, Fault};
 use crate::facts::SCHEMA;
 use crate::ir::{DataLayout, Definition, Module, line_ending};
@@ -36,6 +36,8 @@ pub struct Pass {
     name: String,
     program: Program,
     schedule: Schedule,
+    /// Only the shipped analyses have one.
+    translation: Option<Translation>,
     /// For a module that states none.
     layout: DataLayout,
 }
@@ -58,7 +60,8 @@ impl Pass {
 
     /// One of the files in `rules/analyses/`, for [`Engine::analyze`].
     pub fn shipped_analysis(name: &str) -> Result<Self, Error> {
-        Self::from_library("analysis", ANALYSES, name)
+        let rules = Self::from_library("analysis", ANALYSES, name)?;
+        Ok(Self { translation: Translation::shipped(name, &rules.program), ..rules })
     }
 
     fn from_library(kind: &str, folder: &str, name: &str) -> Result<Self, Error> {
@@ -92,7 +95,13 @@ impl Pass {
                 .map_err(|cause| program.sources.error(vec![Fault::new(*span, cause)]))?,
             None => DataLayout::default(),
         };
-        Ok(Self { name: name.to_owned(), schedule: Schedule::new(&program), program, layout })
+        Ok(Self {
+            name: name.to_owned(),
+            schedule: Schedule::new(&program),
+            translation: None,
+            program,
+            layout,
+        })
     }
 
     /// Rules that change nothing still have one, in which their errors are found.
@@ -131,6 +140,7 @@ pub struct Outcome {
 pub struct Engine {
     pool: rayon::ThreadPool,
     budget: Budget,
+    solver: Solver,
 }
 
 impl Engine {
@@ -142,12 +152,17 @@ impl Engine {
         let pool = builder
             .build()
             .map_err(|error| Error::plain(format!("cannot start threads: {error}")))?;
-        Ok(Self { pool, budget: Budget::default() })
+        Ok(Self { pool, budget: Budget::default(), solver: Solver::Native })
     }
 
     /// Changes how much searching each function may take.
     pub fn with_budget(self, budget: Budget) -> Self {
         Self { budget, ..self }
+    }
+
+    /// Changes what [`Engine::analyze`] solves with.
+    pub fn with_solver(self, solver: Solver) -> Self {
+        Self { solver, ..self }
     }
 
     /// Runs `passes` in order on the LLVM IR or MIR in `text`, which errors call `name`.
