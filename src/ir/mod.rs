@@ -166,6 +166,10 @@ pub struct Function<'t> {
     pub name: Symbol,
     pub span: Span,
     attributes: Vec<Attribute<'t>>,
+    /// The words before the result's type: linkage, calling convention and the like.
+    pub flags: Vec<&'t str>,
+    /// The kind and the node of each attachment.
+    pub metadata: Vec<(&'t str, &'t str)>,
     /// The arguments, then the instructions in the order of the text, then the constants.
     pub values: Run<ValueId>,
     pub arguments: Run<ValueId>,

@@ -103,6 +103,11 @@ impl<'t> Module<'t> {
         self.ir()?.layout.as_ref()
     }
 
+    /// How many globals the module has before the one called `name`.
+    pub fn place_of(&self, name: &str) -> Option<usize> {
+        self.ir()?.place_of(name)
+    }
+
     /// The text of each operand of a metadata tuple.
     pub fn node_operands<'a>(&'a self, node: &'a str) -> Vec<&'a str> {
         self.ir().map_or(Vec::new(), |module| module.node_operands(node))

@@ -106,6 +106,14 @@ impl<'t> Reader<'_, 't> {
         if !self.cursor.at("(") {
             return Err(self.cursor.unexpected("`(`"));
         }
+        if matches!(word, "addrspacecast" | "bitcast" | "ptrtoint" | "inttoptr") {
+            self.cursor.take();
+            let ty = self.ty()?;
+            constant.operands.push(self.constant(ty)?);
+            self.cursor.expect("to")?;
+            self.ty()?;
+            return self.cursor.expect(")");
+        }
         if word != "getelementptr" {
             return self.cursor.skip().map(drop);
         }

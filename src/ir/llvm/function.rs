@@ -7,7 +7,7 @@ use super::typing::check_types;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::verify::verify;
 use crate::ir::{
-    Attribute, Block, BlockId, Flow, Function, Kind, Landing, Local, Run, Type, Value,
+    Attribute, Block, BlockId, Detail, Flow, Function, Kind, Landing, Local, Run, Type, Value,
 };
 
 pub struct Header<'t> {
@@ -15,6 +15,8 @@ pub struct Header<'t> {
     pub name: Span,
     pub result: Type,
     pub attributes: Vec<Attribute<'t>>,
+    flags: Vec<&'t str>,
+    metadata: Vec<(&'t str, &'t str)>,
 }
 
 impl<'t> Reader<'_, 't> {
@@ -24,7 +26,10 @@ impl<'t> Reader<'_, 't> {
         while self.cursor.token == Token::MetadataName {
             self.attachment()?;
         }
-        self.skip_attributes()?;
+        let (mut flags, mut metadata) = (Vec::new(), Vec::new());
+        while let Some(attribute) = self.attribute()? {
+            flags.push(attribute.key);
+        }
         let result = self.ty()?;
         let name = self.cursor.span;
         self.cursor.expect_token(Token::Global, "the function's name")?;
@@ -36,14 +41,16 @@ impl<'t> Reader<'_, 't> {
                 let ty = self.ty()?;
                 self.constant(ty)?;
             } else if self.cursor.token == Token::MetadataName {
-                self.attachment()?;
+                if let Detail::Metadata { kind, node } = self.attachment()? {
+                    metadata.push((kind.of(self.unit.text), node.of(self.unit.text)));
+                }
             } else if let Some(attribute) = self.attribute()? {
                 attributes.push(attribute);
             } else {
                 break;
             }
         }
-        Ok(Header { name, result, attributes })
+        Ok(Header { name, result, attributes, flags, metadata })
     }
 
     fn argument(&mut self) -> Result<(), Fault> {
@@ -107,6 +114,8 @@ impl<'t> Reader<'_, 't> {
             name: self.symbols.intern(name),
             span: self.cursor.since(start),
             attributes: module.expanded(&header.attributes),
+            flags: header.flags,
+            metadata: header.metadata,
             values,
             arguments,
             blocks,

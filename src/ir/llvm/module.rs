@@ -34,6 +34,8 @@ pub(super) struct Global<'t> {
     /// Its place among the definitions.
     pub definition: Option<usize>,
     pub align: Option<u32>,
+    /// Its place among all globals.
+    place: usize,
 }
 
 pub(super) fn starts_entity(cursor: &Cursor) -> bool {
@@ -149,6 +151,10 @@ impl<'t> Module<'t> {
             }
         }
         operands
+    }
+
+    pub fn place_of(&self, name: &str) -> Option<usize> {
+        Some(self.globals.get(&Name::new(name))?.place)
     }
 
     /// The attributes of the function called `name`, with groups expanded.
@@ -291,6 +297,7 @@ impl<'t> Module<'t> {
     }
 
     fn add_global(&mut self, name: Span, global: Global<'t>) -> Result<(), Fault> {
+        let global = Global { place: self.globals.len(), ..global };
         match self.globals.insert(Name::new(&name.of(self.text)[1..]), global) {
             None => Ok(()),
             Some(_) => Err(self.defined_twice(name)),

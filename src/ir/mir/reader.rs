@@ -86,6 +86,8 @@ impl<'t> Reader<'_, 't> {
             name: self.symbols.intern(self.frame.name.of(text)),
             span: document,
             attributes: Vec::new(),
+            flags: Vec::new(),
+            metadata: Vec::new(),
             values: Run::new(values, self.unit.values.len()),
             arguments: Run::new(values, values),
             blocks,
