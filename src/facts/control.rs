@@ -35,6 +35,20 @@ impl Lowering<'_> {
                     }
                 }
             }
+            "function_flag" => {
+                for (id, function) in functions {
+                    function.flags.iter().for_each(|word| row!(table, id, symbols.intern(word)));
+                }
+            }
+            "function_metadata" => {
+                for (id, function) in functions {
+                    for (kind, node) in function.metadata.iter().filter(|(kind, _)| *kind != "dbg")
+                    {
+                        row!(table, id, symbols.intern(kind), symbols.intern(node));
+                    }
+                }
+            }
+            "component" => self.lower_components(table),
             "target_feature" => {
                 let mut known = FxHashMap::default();
                 for (id, function) in functions {
@@ -122,5 +136,28 @@ impl Lowering<'_> {
             _ => return false,
         }
         true
+    }
+
+    /// Kosaraju's algorithm: in reverse postorder, a block claims the free ones that reach it.
+    fn lower_components(&self, table: &mut Table) {
+        let mut predecessors = vec![Vec::new(); self.unit.blocks.len()];
+        for Function { flow, .. } in &self.unit.functions {
+            for (_, edge) in flow.edges().filter(|&(node, _)| flow.is_reachable(node)) {
+                predecessors[edge.to.index()].push(edge.from);
+            }
+        }
+        let order = self.blocks().sorted_by_key(|&(block, Function { span, flow, .. })| {
+            (span.start, flow.nodes[flow.node(block)].rank)
+        });
+        let (mut claimed, mut work) = (vec![false; predecessors.len()], Vec::new());
+        for (number, (leader, _)) in order.enumerate() {
+            work.push(leader);
+            while let Some(block) = work.pop() {
+                if !std::mem::replace(&mut claimed[block.index()], true) {
+                    row!(table, block, number);
+                    work.extend(&predecessors[block.index()]);
+                }
+            }
+        }
     }
 }

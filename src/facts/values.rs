@@ -1,10 +1,10 @@
 //! Facts about instructions, arguments and constants.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowering, row, rows};
 use crate::datalog::Table;
-use crate::ir::{Detail, Effects, Kind, ValueId};
+use crate::ir::{Detail, Effects, Kind, Shape, Type, Types, ValueId};
 use crate::lang::Word;
 use crate::symbols::Symbols;
 
@@ -76,7 +76,29 @@ impl Lowering<'_> {
                         .for_each(|(index, result)| row!(table, id, index, result));
                 }
             }),
-            "node_operand" => self.lower_nodes(table, symbols),
+            "constant_of" => {
+                for (id, function) in unit.functions.iter_enumerated() {
+                    let is_constant = |&value: &ValueId| values[value].kind == Kind::Constant;
+                    function.values.iter().filter(is_constant).for_each(|v| row!(table, v, id));
+                }
+            }
+            "node_operand" => self.for_each_node_operand(|node, index, operand| {
+                row!(table, symbols.intern(node), index, symbols.intern(operand))
+            }),
+            "node_int" => self.for_each_node_operand(|node, index, operand| {
+                let number = operand.strip_prefix('i').and_then(|rest| rest.split_once(' '));
+                if let Some(Ok(number)) = number.map(|(_, digits)| digits.parse::<Word>()) {
+                    row!(table, symbols.intern(node), index, number);
+                }
+            }),
+            "address_space" => {
+                for (ty, _) in unit.types.iter() {
+                    if let Shape::Pointer { space, .. } = *unit.types.shape(unit.types.scalar(ty)) {
+                        row!(table, ty, space);
+                    }
+                }
+            }
+            "holds_pointer" => holding_pointers(&unit.types).for_each(|ty| row!(table, ty)),
             _ => return self.lower_details(relation, table, symbols),
         }
         true
@@ -97,6 +119,11 @@ impl Lowering<'_> {
                 rows!(self, table, Detail::Integer(number) if Word::try_from(number).is_ok() => number as Word)
             }
             "variable" => rows!(self, table, Detail::Global { name, variable: true } => name),
+            "variable_place" => {
+                rows!(self, table, Detail::Global { name, variable: true } => {
+                    self.module.place_of(&symbols[name]).unwrap_or(0)
+                })
+            }
             "callee" => rows!(self, table, Detail::Callee(name) => name),
             "intrinsic" => {
                 rows!(self, table, Detail::Callee(name) if symbols[name].starts_with("llvm.") => {
@@ -114,9 +141,12 @@ impl Lowering<'_> {
         true
     }
 
-    /// The tuples that instructions' attachments lead to.
-    fn lower_nodes(&self, table: &mut Table, symbols: &mut Symbols) {
-        let (mut work, mut seen) = (Vec::new(), FxHashSet::default());
+    /// Visits the tuples that the attachments of functions and instructions lead to.
+    fn for_each_node_operand(&self, mut visit: impl FnMut(&str, usize, &str)) {
+        let attached = self.unit.functions.iter().flat_map(|function| &function.metadata);
+        let mut work: Vec<_> =
+            attached.filter(|(kind, _)| *kind != "dbg").map(|&(_, node)| node).collect();
+        let mut seen = FxHashSet::default();
         self.for_each_detail(|_, detail| {
             if let Detail::Metadata { kind, node } = detail
                 && kind.of(self.unit.text) != "dbg"
@@ -127,12 +157,33 @@ impl Lowering<'_> {
         while let Some(node) = work.pop() {
             if seen.insert(node) {
                 for (index, operand) in self.module.node_operands(node).into_iter().enumerate() {
-                    row!(table, symbols.intern(node), index, symbols.intern(operand));
+                    visit(node, index, operand);
                     work.push(operand);
                 }
             }
         }
     }
+}
+
+/// Works outwards from the pointers, so that neither deep nor cyclic types matter.
+fn holding_pointers(types: &Types) -> impl Iterator<Item = Type> {
+    let (mut containers, mut work) = (FxHashMap::<Type, Vec<Type>>::default(), Vec::new());
+    for (ty, shape) in types.iter() {
+        let members = match shape {
+            Shape::Struct { fields, .. } => &fields[..],
+            Shape::Array { element, .. } | Shape::Vector { element, .. } => {
+                std::slice::from_ref(element)
+            }
+            _ => &[],
+        };
+        members.iter().for_each(|&member| containers.entry(member).or_default().push(ty));
+        work.extend(matches!(shape, Shape::Pointer { .. }).then_some(ty));
+    }
+    std::iter::from_fn(move || {
+        let ty = work.pop()?;
+        work.extend(containers.remove(&ty).into_iter().flatten());
+        Some(ty)
+    })
 }
 
 /// `llvm.masked.load.v4i32.p0` is `llvm.masked.load`.
