@@ -137,12 +137,55 @@ exit:
 }
 
 #[test]
+fn components_rise_along_edges_and_hold_irreducible_cycles() {
+    let module = "define void @f(i1 %c) {
+  br i1 %c, label %a, label %b
+end:
+  ret void
+a:
+  br label %b
+b:
+  br i1 %c, label %a, label %end
+}";
+    assert_eq!(rows("terminator(b, i), component(b, n)", module), "br=0 ret=3 br=1 br=1");
+}
+
+#[test]
+fn pointers_are_found_in_types_and_constant_casts() {
+    let module = "%s = type { i8, [2 x ptr] }
+@first = global i8 0
+@g = addrspace(3) global i8 0
+define void @f() {
+  %a = freeze <2 x ptr addrspace(7)> poison
+  %b = freeze %s poison
+  %c = freeze i64 ptrtoint (ptr @first to i64)
+  %d = freeze ptr addrspacecast (ptr addrspace(3) @g to ptr)
+  ret void
+}";
+    assert_eq!(rows("instruction(i, _), type(i, t), address_space(t, n)", module), "%a=7 %d=0");
+    let holders = "instruction(i, _), type(i, t), holds_pointer(t), n = 1";
+    assert_eq!(rows(holders, module), "%a=1 %b=1 %d=1");
+    let variables = "operand(i, 0, c), operand(c, 0, v), constant_of(v, _), variable_place(v, n)";
+    assert_eq!(rows(variables, module), "%c=0 %d=1");
+}
+
+#[test]
+fn a_header_has_flags_and_metadata() {
+    let module =
+        "define internal fastcc void @f() !sizes !0 {\nret void\n}\n!0 = !{!\"x\", i32 -8}";
+    let body = r#"terminator(b, i), block(b, f), function_flag(f, "fastcc"),
+        function_metadata(f, "sizes", node), node_int(node, _, n)"#;
+    assert_eq!(rows(body, module), "ret=-8");
+}
+
+#[test]
 fn every_relation_is_documented_and_has_rows() {
     let (schema, page) = (include_str!("../src/facts/schema.dl"), include_str!("../docs/facts.md"));
     let modules = [
         include_str!("data/syntax.ll"),
         include_str!("data/syntax.mir"),
         include_str!("../examples/blur.ll"),
+        "define fastcc void @f() !kind !0 {\nret void\n}\n!0 = !{i32 1}",
         "define void @f(i1 %c) {\nbr label %a\na:\nbr label %b\nb:\nbr i1 %c, label %b, label %a\n}",
     ];
     for declaration in schema.lines().filter_map(|line| line.strip_prefix(".decl ")) {
