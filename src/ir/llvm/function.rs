@@ -15,6 +15,7 @@ pub struct Header<'t> {
     pub name: Span,
     pub result: Type,
     pub attributes: Vec<Attribute<'t>>,
+    pub signature: Vec<(i32, &'t str)>,
 }
 
 impl<'t> Reader<'_, 't> {
@@ -24,12 +25,18 @@ impl<'t> Reader<'_, 't> {
         while self.cursor.token == Token::MetadataName {
             self.attachment()?;
         }
-        self.skip_attributes()?;
+        let (mut signature, mut index) = (Vec::new(), -1);
+        while let Some(attribute) = self.attribute()? {
+            signature.push((index, attribute.key));
+        }
         let result = self.ty()?;
         let name = self.cursor.span;
         self.cursor.expect_token(Token::Global, "the function's name")?;
         self.cursor.expect("(")?;
-        self.list(")", Self::argument)?;
+        self.list(")", |reader| {
+            index += 1;
+            reader.argument(|key| signature.push((index, key)))
+        })?;
         let mut attributes = Vec::new();
         while has_body || !starts_entity(&self.cursor) {
             if ["personality", "prefix", "prologue"].iter().any(|word| self.cursor.eat(word)) {
@@ -43,16 +50,17 @@ impl<'t> Reader<'_, 't> {
                 break;
             }
         }
-        Ok(Header { name, result, attributes })
+        Ok(Header { name, result, attributes, signature })
     }
 
-    fn argument(&mut self) -> Result<(), Fault> {
+    fn argument(&mut self, mut note: impl FnMut(&'t str)) -> Result<(), Fault> {
         if self.cursor.eat("...") {
             return Ok(());
         }
         let (start, details) = (self.cursor.span, self.unit.details.len());
         let ty = self.ty()?;
         while let Some(attribute) = self.attribute()? {
+            note(attribute.key);
             self.keep(attribute);
         }
         let name = self.local_definition();

@@ -30,6 +30,8 @@ pub struct Module<'t> {
 #[derive(Default)]
 pub(super) struct Global<'t> {
     pub attributes: Vec<Attribute<'t>>,
+    /// The attributes of a function's parameters by index, and at -1 of its result.
+    pub signature: Vec<(i32, &'t str)>,
     pub variable: bool,
     /// Its place among the definitions.
     pub definition: Option<usize>,
@@ -180,6 +182,7 @@ impl<'t> Module<'t> {
                     header.name,
                     Global {
                         attributes: header.attributes,
+                        signature: header.signature,
                         definition: (word == "define").then_some(self.definitions.len()),
                         ..Global::default()
                     },
