@@ -5,6 +5,7 @@
 
 mod dominators;
 mod flow;
+mod lanes;
 mod layout;
 mod llvm;
 mod mir;
@@ -19,6 +20,7 @@ use std::ops::Range;
 use index_vec::IndexVec;
 
 pub use flow::{Flow, Landing, NodeId, Point};
+pub use lanes::{Lanes, Part};
 pub use layout::{DataLayout, Sizes};
 pub use mir::{Access, physical_registers};
 pub use module::{Definition, Module};
@@ -87,6 +89,8 @@ pub struct Unit<'t> {
     pub blocks: IndexVec<BlockId, Block>,
     pub values: IndexVec<ValueId, Value>,
     operands: Vec<ValueId>,
+    /// For LLVM IR, where each of `operands` is written, without its type.
+    operand_spans: Vec<Span>,
     labels: Vec<BlockId>,
     details: Vec<Detail>,
     mentions: Vec<Mention>,
@@ -95,6 +99,11 @@ pub struct Unit<'t> {
 impl Unit<'_> {
     pub fn operands(&self, value: ValueId) -> &[ValueId] {
         &self.operands[self.values[value].operands.range()]
+    }
+
+    /// Where an instruction of LLVM IR names one of its operands.
+    pub fn operand_span(&self, user: ValueId, index: usize) -> Span {
+        self.operand_spans[self.values[user].operands.range()][index]
     }
 
     /// A terminator's successors, or the block of each of a PHI's operands.
@@ -281,6 +290,11 @@ pub enum Detail {
     /// The type that a `getelementptr` steps through.
     Stepped(Type),
     Callee(Symbol),
+    /// Of a call's argument, or with the index -1 of its result.
+    Attribute {
+        index: i32,
+        key: Symbol,
+    },
     /// The callee is a local value.
     Indirect,
     /// The function type that a call spells out, as a variadic one must.

@@ -3,6 +3,7 @@
 use index_vec::IndexVec;
 
 use super::{Access, Flow, Landing, NodeId, Point, Type, Unit, ValueId};
+use crate::diagnostic::Span;
 use crate::symbols::Symbol;
 
 id!(NewId);
@@ -11,11 +12,15 @@ id!(NewId);
 pub struct Patch<'a> {
     /// Instructions that share a point run in this order.
     pub added: IndexVec<NewId, NewInstruction<'a>>,
+    /// In rising order.
     pub removed: Vec<ValueId>,
     /// Values whose uses now read something else, which is never itself replaced.
     pub replaced: Vec<(ValueId, Operand<'a>)>,
     /// Single operands that now read something else: the user, the index and the new operand.
     pub rewired: Vec<(ValueId, usize, Operand<'a>)>,
+    /// Operands of LLVM IR that become constants: the old text, and the new within `spellings`.
+    pub respelled: Vec<(Span, Span)>,
+    pub spellings: String,
     /// Metadata to attach: the instruction, the kind and the node.
     pub annotated: Vec<(ValueId, Symbol, Symbol)>,
 }
@@ -26,6 +31,7 @@ impl Patch<'_> {
             && self.removed.is_empty()
             && self.replaced.is_empty()
             && self.rewired.is_empty()
+            && self.respelled.is_empty()
             && self.annotated.is_empty()
     }
 }

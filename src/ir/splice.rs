@@ -27,8 +27,10 @@ pub struct Splices {
 impl Splices {
     pub fn for_patch(patch: &Patch) -> Self {
         Self {
-            ranges: Vec::with_capacity(patch.added.len() + patch.removed.len()),
-            text: String::with_capacity(100 * patch.added.len()),
+            ranges: Vec::with_capacity(
+                patch.added.len() + patch.removed.len() + patch.respelled.len(),
+            ),
+            text: String::with_capacity(100 * patch.added.len() + patch.spellings.len()),
         }
     }
 

@@ -35,11 +35,6 @@ impl<'t> Reader<'_, 't> {
         Ok(Some(Attribute { key, value }))
     }
 
-    pub fn skip_attributes(&mut self) -> Result<(), Fault> {
-        while self.attribute()?.is_some() {}
-        Ok(())
-    }
-
     /// Keeps an attribute as a detail of the value being read.
     pub fn keep(&mut self, attribute: Attribute) {
         match attribute.key {

@@ -37,8 +37,9 @@ impl<'t> Reader<'_, 't> {
     }
 
     pub fn operand(&mut self, ty: Type) -> Result<(), Fault> {
+        let start = self.cursor.span;
         let reference = self.reference(ty, Role::Use(self.unit.values.next_idx()))?;
-        self.scope.operands.push(reference);
+        self.scope.operands.push((reference, self.cursor.since(start)));
         Ok(())
     }
 

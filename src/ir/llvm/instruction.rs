@@ -370,7 +370,7 @@ impl Reader<'_, '_> {
             _ => self
                 .cursor
                 .expect("[")
-                .and_then(|()| self.list("]", |reader| reader.call_argument(false).map(drop)))?,
+                .and_then(|()| self.list("]", |reader| reader.call_argument(None).map(drop)))?,
         }
         if self.cursor.eat("unwind") {
             if self.cursor.eat("to") { self.cursor.expect("caller")? } else { self.successor()? }

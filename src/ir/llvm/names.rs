@@ -48,7 +48,7 @@ pub struct Scope<'t> {
     pub has_funclets: bool,
     uses: Vec<Use>,
     /// These two continue the unit's pools.
-    pub operands: Vec<Reference>,
+    pub operands: Vec<(Reference, Span)>,
     pub labels: Vec<u32>,
     pub constants: Vec<Constant>,
     known_constants: FxHashMap<(Type, Cow<'t, str>), u32>,
@@ -143,11 +143,12 @@ impl Reader<'_, '_> {
         let (unit, scope) = (&mut self.unit, &self.scope);
         let first_constant = unit.values.next_idx();
         let target = |index: u32| unit.mentions[first_use + index as usize].target;
-        unit.operands.extend(scope.operands.iter().map(|&reference| match reference {
+        unit.operands.extend(scope.operands.iter().map(|&(reference, _)| match reference {
             Reference::Constant(index) => first_constant + index as usize,
             Reference::Local(index) if let Local::Value(value) = target(index) => value,
             Reference::Local(_) => unreachable!("`resolve` checked the kind"),
         }));
+        unit.operand_spans.extend(scope.operands.iter().map(|&(_, span)| span));
         unit.labels.extend(scope.labels.iter().map(|&index| match target(index) {
             Local::Block(block) => block,
             Local::Value(_) => unreachable!("`resolve` checked the kind"),
@@ -169,6 +170,7 @@ impl Reader<'_, '_> {
                 ..Value::new(Kind::Constant, constant.ty, constant.span)
             });
         }
+        unit.operand_spans.resize(unit.operands.len(), Span::default());
         Ok(())
     }
 

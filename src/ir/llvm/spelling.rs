@@ -123,7 +123,7 @@ impl<'a> Spelling<'a> {
         match self.fates[self.function.values.offset(value)] {
             Fate::Kept => None,
             Fate::Replaced(by) => Some(by),
-            Fate::Gone => Some(Operand::Constant("poison")), // Only debug uses are left.
+            Fate::Gone => Some(Operand::Constant("poison")), // For debug uses, or after `erase`.
         }
     }
 

@@ -35,6 +35,7 @@ pub fn write_function(
     };
     writer.insert();
     writer.remove();
+    writer.respell();
     writer.rename();
     writer.update_predecessor_comments();
     writer.annotate();
@@ -185,6 +186,13 @@ impl Writer<'_> {
             let owns_line = self.unit.text[..start].ends_with(BREAKS)
                 && self.unit.text[..end].ends_with(BREAKS);
             self.splices.replace(if owns_line { start..end } else { span }, |_| {});
+        }
+    }
+
+    /// Comes before renaming, since the first splice of a stretch is the one that counts.
+    fn respell(&mut self) {
+        for &(old, new) in &self.patch.respelled {
+            self.splices.replace(old.range(), |out| out.push_str(new.of(&self.patch.spellings)));
         }
     }
 
