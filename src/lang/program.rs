@@ -283,6 +283,10 @@ pub struct Rewrite {
 }
 
 impl Rewrite {
+    pub fn is_direct(&self) -> bool {
+        matches!(self.actions[0], Action::Direct(..))
+    }
+
     /// An edit outside any proposal is made whatever it costs.
     pub fn is_required(&self) -> bool {
         let is_equality =
@@ -330,6 +334,17 @@ pub enum Action {
     Rewire(usize, usize, Term),
     Delete(usize),
     Annotate([usize; 3]),
+    /// Done to the instruction in this output. Its stage has no other kind of action.
+    Direct(usize, Direct),
+}
+
+#[derive(Clone, Copy)]
+pub enum Direct {
+    Erase,
+    /// With the value that its uses read.
+    Bypass(usize),
+    /// The index of an operand, and perhaps one lane of it.
+    Poison(usize, Option<usize>),
 }
 
 pub enum Term {

@@ -98,7 +98,7 @@ impl<'t> Checker<'_, 't> {
         if staged && program.stages.is_empty() {
             program.stages.push(Stage { name: "main".into(), span: label.name, repeats: false });
         }
-        Ok(program.rewrites.push(Rewrite {
+        let rewrite = Rewrite {
             name: label.name.of(self.declared.text).to_owned(),
             span: label.name,
             stage: staged.then(|| program.stages.len() - 1),
@@ -107,7 +107,25 @@ impl<'t> Checker<'_, 't> {
             inputs,
             proposal,
             actions,
-        }))
+        };
+        check_direct(program, &rewrite)?;
+        Ok(program.rewrites.push(rewrite))
+    }
+}
+
+/// Direct edits go round the e-graph, so nothing in their stage may need it.
+fn check_direct(program: &Program, new: &Rewrite) -> Result<(), Fault> {
+    const NAMES: &str = "`erase`, `bypass` and `poison`";
+    let fault = |cause: &str| Fault::new(new.span, format!("{NAMES} {cause}"));
+    let is_odd = |action: &Action| matches!(action, Action::Direct(..)) != new.is_direct();
+    let other = program.rewrites.iter().rfind(|old| old.stage.is_some() && old.stage == new.stage);
+    match other.filter(|old| old.is_direct() != new.is_direct()) {
+        _ if new.actions.iter().any(is_odd) => Err(fault("cannot go with other actions")),
+        Some(old) => Err(fault("need a `.stage` of their own").and(old.span, "this one shares it")),
+        None if !new.is_direct() => Ok(()),
+        None if new.proposal.is_some() => Err(fault("cannot be part of a proposal")),
+        None if program.mir_command.is_some() => Err(fault("are for LLVM IR, not MIR")),
+        None => Ok(()),
     }
 }
 
@@ -260,8 +278,20 @@ impl<'a> Sides<'a, '_> {
                 self.output(kind, SYMBOL)?,
                 self.output(node, SYMBOL)?,
             ]),
+            ("erase", [instruction]) => {
+                Action::Direct(self.column(instruction, "value")?, Direct::Erase)
+            }
+            ("bypass", [instruction, by]) => Action::Direct(
+                self.column(instruction, "value")?,
+                Direct::Bypass(self.column(by, "value")?),
+            ),
+            ("poison", [user, index, lane @ ..]) if lane.len() <= 1 => {
+                let (user, index) = (self.column(user, "value")?, self.output(index, NUMBER)?);
+                let lane = lane.first().map(|lane| self.output(lane, NUMBER)).transpose()?;
+                Action::Direct(user, Direct::Poison(index, lane))
+            }
             _ => {
-                let known = "`insert(point, term)`, `rewire(user, index, term)`, `delete(instruction)` or `annotate(instruction, kind, node)`";
+                let known = "`insert(point, term)`, `rewire(user, index, term)`, `delete(instruction)`, `annotate(instruction, kind, node)`, `erase(instruction)`, `bypass(instruction, value)`, `poison(user, index)` or `poison(user, index, lane)`";
                 return Err(Fault::new(call.span, format!("an edit's action is {known}")));
             }
         })

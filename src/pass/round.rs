@@ -6,8 +6,8 @@ use super::Pass;
 use super::batch::{Changed, Job, Pending, Progress};
 use crate::diagnostic::{Error, Fault, Span};
 use crate::facts::{Lowering, Points};
-use crate::ir::{FunctionId, Patch, Unit};
-use crate::rewrite::{Rewriter, Seed, Seeds, Selection};
+use crate::ir::{FunctionId, Patch, Unit, ValueId};
+use crate::rewrite::{Rewriter, Seed, Seeds};
 use crate::symbols::Symbols;
 
 /// How often a stage that repeats may change one function.
@@ -79,12 +79,20 @@ impl Round<'_> {
                 continue;
             }
             match (rows, function.frozen) {
+                (Some(rows), None)
+                    if self.job.pass.program.rewrites[rows[0].rewrite].is_direct() =>
+                {
+                    let patch = rewriter.edit_directly(&seeds, rows);
+                    let patch = patch.map_err(|fault| self.job.in_rules(fault))?;
+                    self.clock.lap(&mut self.changed.tallies[stage].times.rewrite);
+                    self.finish(stage, rewriter, id, &patch)?;
+                }
                 (Some(rows), None) => self.rewrite(stage, rewriter, &seeds, rows)?,
                 (rows, frozen) => {
                     let name = &rewriter.database.symbols[function.name];
                     let note = |reason| format!("`@{name}` is left as it is, because {reason}");
                     self.changed.tallies[stage].notes.extend(rows.and(frozen).map(note));
-                    self.check_legal(stage, rewriter, id, None)?;
+                    self.check_legal(stage, rewriter, id, &[])?;
                 }
             }
             let progress = &mut self.functions[id.index()];
@@ -114,12 +122,21 @@ impl Round<'_> {
 
         let patch = rewriter.place(&selection);
         self.clock.lap(&mut tally.times.place);
+        self.finish(stage, rewriter, id, &patch)
+    }
 
-        if patch.is_empty() || !job.pass.program.stages[stage].repeats {
-            self.check_legal(stage, rewriter, id, Some(&selection))?;
+    fn finish(
+        &mut self,
+        stage: usize,
+        rewriter: &Rewriter,
+        id: FunctionId,
+        patch: &Patch,
+    ) -> Result<(), Error> {
+        if patch.is_empty() || !self.job.pass.program.stages[stage].repeats {
+            self.check_legal(stage, rewriter, id, &patch.removed)?;
         }
         if !patch.is_empty() {
-            self.write(id, &patch, symbols)?;
+            self.write(id, patch, &rewriter.database.symbols)?;
         }
         self.clock.lap(&mut self.changed.tallies[stage].times.write);
         Ok(())
@@ -177,10 +194,10 @@ impl Round<'_> {
         stage: usize,
         rewriter: &Rewriter,
         id: FunctionId,
-        selection: Option<&Selection>,
+        removed: &[ValueId],
     ) -> Result<(), Error> {
         let is_last = stage + 1 == self.job.pass.stages();
-        let is_left = |value| !selection.is_some_and(|selection| selection.is_removed(value));
+        let is_left = |value| removed.binary_search(&value).is_err();
         let left = rewriter.illegal(id).iter().find(|&&(value, _)| is_last && is_left(value));
         let Some(&(value, reason)) = left else { return Ok(()) };
         let (pass, reason) = (&self.job.pass.name, &rewriter.database.symbols[reason]);

@@ -153,6 +153,7 @@ impl<'r, 'a> Builder<'r, 'a> {
                         ));
                     }
                 },
+                Action::Direct(..) => unreachable!("its stage has no e-graph"),
                 Action::Annotate([column, kind, node]) => {
                     let value = self.value(frame, column)?;
                     self.point(frame.rewrite, self.stack[frame.row + column])?;

@@ -5,6 +5,7 @@
 
 mod build;
 mod choices;
+mod direct;
 mod estimates;
 mod extract;
 mod graph;
@@ -30,7 +31,7 @@ use self::selection::Refusal;
 use crate::datalog::Database;
 use crate::diagnostic::Fault;
 use crate::facts::Points;
-use crate::ir::{FunctionId, Patch, Point, Type, Unit, ValueId};
+use crate::ir::{FunctionId, Lanes, Patch, Point, Type, Unit, ValueId};
 use crate::lang::{Program, RewriteId, Word};
 use crate::symbols::Symbol;
 
@@ -44,6 +45,8 @@ pub struct Rewriter<'a> {
     points: &'a Points,
     budget: Budget,
     instances: instances::Instances,
+    /// Measured when a direct edit first needs them.
+    lanes: Option<Lanes<'a>>,
     /// What each instruction of the input costs, where a rule says.
     costs: IndexVec<ValueId, Option<Word>>,
     operand_costs: FxHashMap<(ValueId, usize), Word>,
@@ -71,6 +74,7 @@ impl<'a> Rewriter<'a> {
             points,
             budget,
             instances: instances::Instances::default(),
+            lanes: None,
             costs: IndexVec::new(),
             operand_costs: FxHashMap::default(),
             pure: IndexVec::new(),

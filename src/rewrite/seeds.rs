@@ -49,6 +49,7 @@ impl Rewriter<'_> {
             | Action::Insert(subject, _)
             | Action::Rewire(subject, ..)
             | Action::Delete(subject)
+            | Action::Direct(subject, _)
             | Action::Annotate([subject, ..])) = rewrite.actions[0]
             else {
                 unreachable!("only a match or a use becomes something");
