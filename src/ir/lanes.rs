@@ -13,6 +13,8 @@ use crate::symbols::Symbols;
 /// A type that would have more lanes, or nest deeper, is not split and counts as one lane.
 const MAX_LANES: u64 = 1024;
 const MAX_DEPTH: u32 = 64;
+/// A longer splat is not worth spelling out for the sake of some lanes.
+const MAX_SPLAT: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Split {
@@ -173,7 +175,9 @@ impl<'a> Lanes<'a> {
         let mut copied = 0;
         self.for_each_part(Part { text, ty, lanes: 0..self.count(ty) }, symbols, &mut |part| {
             let is_whole = part.lanes.clone().all(&wanted);
-            let splat = part.splatted().filter(|_| part.lanes.clone().any(&wanted));
+            let splat = part
+                .splatted()
+                .filter(|_| part.lanes.len() <= MAX_SPLAT && part.lanes.clone().any(&wanted));
             if part.text.is_empty() || !is_whole && splat.is_none() {
                 return;
             }

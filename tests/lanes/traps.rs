@@ -107,6 +107,18 @@ fn types_that_nest_without_end_are_survived() {
 }
 
 #[test]
+fn only_a_short_splat_is_spelled_out() {
+    let changed = |lanes: usize| {
+        dead_lanes(&format!(
+            "define i8 @f(<{lanes} x i8> %a) {{\n%v = add <{lanes} x i8> %a, splat (i8 1)\n\
+             %r = extractelement <{lanes} x i8> %v, i32 1\nret i8 %r\n}}\n"
+        ))
+    };
+    assert!(changed(3).contains("%a, <i8 poison, i8 1, i8 poison>"));
+    assert!(changed(65).contains("%a, splat (i8 1)"));
+}
+
+#[test]
 fn typed_pointers_have_lanes() {
     let module = "define i8* @f(i8* %p, i8* %q) {\n\
         %v = insertelement <2 x i8*> <i8* null, i8* null>, i8* %p, i32 0\n\
