@@ -29,8 +29,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-const SCHEMA: &str =
-    concat!(include_str!("src/facts/schema.dl"), include_str!("src/facts/aggregates.dl"));
+const SCHEMA: &str = include_str!("src/facts/schema.dl");
 
 fn shipped(path: &Path) -> Option<&'static str> {
     Some(fs::read_to_string(Path::new("rules").join(path)).ok()?.leak())

@@ -14,7 +14,7 @@ use crate::ir::{BlockId, DataLayout, Function, Kind, Module, Unit, Value, ValueI
 use crate::symbols::Symbols;
 
 /// The declarations of the relations, in the rule language.
-pub const SCHEMA: &str = concat!(include_str!("schema.dl"), include_str!("aggregates.dl"));
+pub const SCHEMA: &str = include_str!("schema.dl");
 
 pub struct Lowering<'a> {
     module: &'a Module<'a>,
