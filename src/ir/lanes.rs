@@ -2,6 +2,7 @@
 //!
 //! Every type has at least one lane, so that "no lane" can always mean "no part of it".
 
+use std::collections::hash_map::Entry;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -56,8 +57,8 @@ impl<'a> Lanes<'a> {
         while let Some((ty, has_members)) = work.pop() {
             if has_members {
                 lanes.known.insert(ty, lanes.measure(ty));
-            } else if !lanes.known.contains_key(&ty) {
-                lanes.known.insert(ty, None);
+            } else if let Entry::Vacant(unmeasured) = lanes.known.entry(ty) {
+                unmeasured.insert(None);
                 work.push((ty, true));
                 match types.shape(ty) {
                     Shape::Struct { fields, .. } => work.extend(fields.iter().map(|&f| (f, false))),
