@@ -33,7 +33,7 @@ pub enum Solver {
 pub struct Findings {
     /// The time spent on the rules, summed over the threads: not reading, lowering or reporting.
     pub solving: Duration,
-    /// The relations that crepe was asked to solve, and could not express.
+    /// With crepe, the relations that it left to the native solver.
     pub solved_natively: Vec<String>,
     report: Tree,
     /// By the offset that they stand beside, and then by the name that they need there.

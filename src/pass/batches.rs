@@ -13,7 +13,7 @@ const BATCH_BYTES: u32 = 128 << 10;
 pub fn batches(module: &Module, follows_calls: bool) -> Vec<Vec<Definition>> {
     let definitions = module.definitions();
     let mut families = UnionFind::new(definitions.len());
-    for (user, named) in follows_calls.then(|| module.references()).unwrap_or_default() {
+    for (user, named) in if follows_calls { module.references() } else { Vec::new() } {
         families.union(user, named);
     }
     let homes =

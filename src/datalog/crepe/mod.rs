@@ -1,21 +1,26 @@
 //! The second solver: the shipped analyses as `crepe!` programs, compiled with the library.
 
+mod calls;
 mod stages;
 
-use std::cell::RefCell;
-
+use self::calls::{RECORDS, SYMBOLS};
 pub use self::stages::{Stage, Stages};
-use super::functors::{apply_to_text, arithmetic};
-use crate::lang::{Arithmetic, Functor, Program, Word};
+use crate::lang::{Program, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
 
 /// From the rows of each input, end to end, to those of each output.
 type Solver = fn(&[Vec<Word>]) -> Vec<Vec<Word>>;
 
+/// The library's unit tests have no use for it, and would compile it a second time.
+#[cfg(test)]
+static ANALYSES: &[(&str, &[Solver])] = &[];
+
+#[cfg(not(test))]
 #[allow(warnings, clippy::all, reason = "it is generated")]
 static ANALYSES: &[(&str, &[Solver])] = {
     use ::crepe::crepe;
+    use calls::*;
     use rustc_hash::FxBuildHasher;
     include!(concat!(env!("OUT_DIR"), "/analyses.rs"))
 };
@@ -48,30 +53,4 @@ impl Translation {
         swap();
         outputs
     }
-}
-
-// A crepe rule can call functions, but cannot be given anything.
-thread_local! {
-    static SYMBOLS: RefCell<Symbols> = RefCell::default();
-    static RECORDS: RefCell<Tuples> = RefCell::default();
-}
-
-#[inline]
-fn compute(operator: Arithmetic, a: Word, b: Word) -> Option<[Word; 1]> {
-    Some([arithmetic(operator, a, b)?])
-}
-
-fn on_text(functor: Functor, arguments: &[Word]) -> Option<[Word; 1]> {
-    Some([SYMBOLS.with_borrow_mut(|symbols| apply_to_text(functor, arguments, symbols))])
-}
-
-fn pack(constructor: u32, fields: &[Word]) -> Word {
-    RECORDS.with_borrow_mut(|records| records.intern(constructor, fields.iter().copied()) as Word)
-}
-
-fn unpack<const FIELDS: usize>(constructor: u32, record: Word) -> Option<[Word; FIELDS]> {
-    RECORDS.with_borrow(|records| {
-        let (tag, fields) = records.get(record as usize);
-        fields.try_into().ok().filter(|_| tag == constructor)
-    })
 }

@@ -1,7 +1,10 @@
 //! Divides a program between crepe and our evaluator.
 //!
-//! crepe has no aggregates and no ordered relations. Strata with those run on our evaluator, and
-//! the rest are gathered into as few crepe programs as can run between them.
+//! crepe has no aggregates and no ordered relations, so strata with those run on our evaluator. The
+//! rest are gathered into as few crepe programs as can run between them.
+//!
+//! Each crepe rule takes about half a second to compile. So unless the feature `crepe-everywhere`
+//! is on, crepe gets only the recursive strata, which are the fixpoints.
 
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
@@ -19,7 +22,7 @@ pub struct Stage {
 pub struct Stages {
     pub all: Vec<Stage>,
     pub of: IndexVec<RelationId, Option<usize>>,
-    /// The relations with rules that the reports need, and that crepe cannot express.
+    /// The relations with rules that the reports need, and that crepe is not given.
     pub left_out: Vec<RelationId>,
 }
 
@@ -61,7 +64,8 @@ impl Stages {
                 .flat_map(|rule| &rule.literals)
                 .peekable();
             let has_rules = literals.peek().is_some();
-            let fits = has_rules
+            let recurs = sources(stratum[0]).any(|id| stratum.contains(&id));
+            let fits = (recurs || has_rules && cfg!(feature = "crepe-everywhere"))
                 && relations[stratum[0]].order.is_none()
                 && !literals.any(|literal| matches!(literal, Literal::Aggregate(_)));
             let earliest =
