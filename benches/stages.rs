@@ -1,5 +1,6 @@
 //! Each step of the road, and the whole of it through the library, on one thread.
 
+#[allow(dead_code, reason = "the other benchmarks use the rest")]
 mod inputs;
 
 use std::num::NonZeroUsize;

@@ -31,3 +31,13 @@ pub fn one_block(rows: usize) -> String {
     }
     text + "  ret void\n}\n" + &BLUR[BLUR.find("attributes").unwrap()..]
 }
+
+/// Many copies of the one function of a MIR file, which is called `name`.
+pub fn many_machine_functions(mir: &str, name: &str, count: usize) -> String {
+    let define = mir.lines().find(|line| line.contains("define ")).unwrap();
+    let (module, function) = mir.split_at(mir.find("---\nname").unwrap());
+    let copies = |text: &str| {
+        (0..count).map(|n| text.replace(name, &format!("{name}{n}")) + "\n").collect::<String>()
+    };
+    module.replace(define, &copies(define)) + &copies(function)
+}

@@ -274,6 +274,11 @@ impl Machine<'_> {
         let Element::Each { var, ref limits, extreme } = scan.element else {
             unreachable!("the caller checked")
         };
+        if let (true, [Step::Scan(next), ..]) = (scan.looks_ahead, rest)
+            && self.probe(next) == Some(false)
+        {
+            return false;
+        }
         let (mut low, mut high) = (Word::MIN, Word::MAX);
         for limit in limits {
             let (by, gap) = (self.get(limit.by), Word::from(limit.strict));

@@ -3,6 +3,7 @@
 //! A [`Schedule`] is made once for a program. Each [`Database`] then solves it for one input, and
 //! computes a relation only when something asks for it.
 
+mod agenda;
 mod crepe;
 mod database;
 mod functors;

@@ -57,6 +57,8 @@ pub struct Scan {
     pub binds: Vec<(usize, Var)>,
     pub element: Element,
     pub stop: Stop,
+    /// The next step is a scan that does not need the element, so one try serves the whole set.
+    pub looks_ahead: bool,
     /// The whole key, if that is one column and is given.
     pub lone_key: Option<Var>,
 }
@@ -239,8 +241,14 @@ impl<'a> Planner<'a> {
             )),
         };
         self.reads.push((table, if let Path::Index(index) = path { index } else { None }));
+        let looks_ahead = match (&element, rest.get(1).map(|next| next.literal)) {
+            (Element::Each { var, .. }, Some(Literal::Atom(next))) => {
+                var.is_none() || !next.arguments.contains(var)
+            }
+            _ => false,
+        };
         let lone_key = checks.first().map(|&(_, var)| var).filter(|_| key.len() == 1 && !delta);
-        Scan { table, path, checks, binds, element, stop, lone_key }
+        Scan { table, path, checks, binds, element, stop, looks_ahead, lone_key }
     }
 
     fn table(&mut self, atom: &Atom, placed: &Placed, counts: bool) -> TableId {

@@ -1,4 +1,5 @@
-//! An ordered set of words: a sorted vector while small, then a bitset, or a tree if scattered.
+//! An ordered set of words: a mask of numbers below 64; or else a sorted vector while small, then a
+//! bitset, or a tree if scattered.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -16,6 +17,7 @@ const SPARSEST: usize = 512;
 
 #[derive(Clone, Debug)]
 pub enum Set {
+    Mask(u64),
     Few(SmallVec<[Word; 2]>),
     Bits(Box<Bits>),
     #[expect(clippy::box_collection, reason = "keeps the common variant small")]
@@ -32,19 +34,23 @@ pub struct Bits {
 
 impl Default for Set {
     fn default() -> Self {
-        Set::Few(SmallVec::new())
+        Set::Mask(0)
     }
 }
 
 impl Set {
     #[inline]
     pub fn one(element: Word) -> Self {
-        Set::Few(SmallVec::from_buf_and_len([element, 0], 1))
+        match element {
+            0..64 => Set::Mask(bit(element)),
+            _ => Set::Few(SmallVec::from_buf_and_len([element, 0], 1)),
+        }
     }
 
     #[inline]
     pub fn single(&self) -> Option<Word> {
         match self {
+            Set::Mask(mask) if mask.is_power_of_two() => Some(mask.trailing_zeros() as Word),
             Set::Few(few) if let [only] = few[..] => Some(only),
             _ => None,
         }
@@ -58,6 +64,7 @@ impl Set {
 
     pub fn len(&self) -> usize {
         match self {
+            Set::Mask(mask) => mask.count_ones() as usize,
             Set::Few(few) => few.len(),
             Set::Bits(bits) => bits.count,
             Set::Tree(tree) => tree.len(),
@@ -67,6 +74,7 @@ impl Set {
     #[inline]
     pub fn contains(&self, element: Word) -> bool {
         match self {
+            Set::Mask(mask) => (0..64).contains(&element) && mask & bit(element) != 0,
             Set::Few(few) => few.binary_search(&element).is_ok(),
             Set::Bits(bits) => bits
                 .blocks
@@ -80,6 +88,14 @@ impl Set {
     #[inline]
     pub fn insert(&mut self, element: Word) -> bool {
         match self {
+            Set::Mask(mask) if (0..64).contains(&element) => {
+                return std::mem::replace(mask, *mask | bit(element)) & bit(element) == 0;
+            }
+            &mut Set::Mask(mask) => {
+                let mut few: SmallVec<_> = ones(mask).collect();
+                few.insert(if element < 0 { 0 } else { few.len() }, element);
+                *self = Set::Few(few);
+            }
             Set::Few(few) => match few.binary_search(&element) {
                 Ok(_) => return false,
                 Err(place) => few.insert(place, element),
@@ -117,6 +133,10 @@ impl Set {
 
     /// Adds all of `other`, and adds to `new` whatever was not here before.
     pub fn union(&mut self, other: &Set, mut new: Option<&mut Set>) {
+        if let (Set::Mask(ours), Set::Mask(theirs)) = (&mut *self, other) {
+            let added = Set::Mask(theirs & !std::mem::replace(ours, *ours | theirs));
+            return new.into_iter().for_each(|new| new.union(&added, None));
+        }
         if let (Set::Bits(ours), Set::Bits(theirs)) = (&mut *self, other)
             && ours.cover(theirs.first, theirs.first + theirs.blocks.len() as i32 - 1, theirs.count)
         {
@@ -163,6 +183,8 @@ impl Set {
             return ControlFlow::Continue(());
         }
         match self {
+            Set::Mask(_) if high < 0 || low >= 64 => ControlFlow::Continue(()),
+            &Set::Mask(mask) => scan_block(0, mask, low, high, falling, &mut visit),
             Set::Few(few) => {
                 let within = &few[few.partition_point(|&element| element < low)
                     ..few.partition_point(|&element| element <= high)];
@@ -173,15 +195,14 @@ impl Set {
                 let blocks = (low >> 6).max(bits.first)
                     ..=(high >> 6).min(bits.first + bits.blocks.len() as i32 - 1);
                 either_way(blocks, falling, |block| {
-                    let mut mask = bits.blocks[bits.index(block)];
-                    mask &= if block == low >> 6 { !(bit(low) - 1) } else { !0 };
-                    mask &= if block == high >> 6 { bit(high) | (bit(high) - 1) } else { !0 };
-                    while mask != 0 {
-                        let place = if falling { mask.ilog2() } else { mask.trailing_zeros() };
-                        mask ^= 1 << place;
-                        visit(block << 6 | place as i32)?;
-                    }
-                    ControlFlow::Continue(())
+                    scan_block(
+                        block,
+                        bits.blocks[bits.index(block)],
+                        low,
+                        high,
+                        falling,
+                        &mut visit,
+                    )
                 })
             }
         }
@@ -215,6 +236,31 @@ fn either_way<B>(
         visit(item)?;
     }
     ControlFlow::Continue(())
+}
+
+/// For a block that overlaps `low..=high`.
+#[inline]
+fn scan_block<B>(
+    block: i32,
+    mut mask: u64,
+    low: Word,
+    high: Word,
+    falling: bool,
+    visit: &mut impl FnMut(Word) -> ControlFlow<B>,
+) -> ControlFlow<B> {
+    mask &= if block == low >> 6 { !(bit(low) - 1) } else { !0 };
+    mask &= if block == high >> 6 { bit(high) | (bit(high) - 1) } else { !0 };
+    while mask != 0 {
+        let place = if falling { mask.ilog2() } else { mask.trailing_zeros() };
+        mask ^= 1 << place;
+        visit(block << 6 | place as i32)?;
+    }
+    ControlFlow::Continue(())
+}
+
+fn ones(mask: u64) -> impl Iterator<Item = Word> {
+    let rests = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as Word)
 }
 
 fn bit(element: Word) -> u64 {
@@ -264,7 +310,7 @@ mod tests {
     use super::*;
 
     fn generate(random: &mut fastrand::Rng) -> (Set, BTreeSet<Word>) {
-        let centre = [0, 0, Word::MIN, Word::MAX][random.usize(..4)];
+        let centre = [0, 32, Word::MIN, Word::MAX][random.usize(..4)];
         let spread = 1 << random.u32(2..31);
         let (mut set, mut twin) = (Set::default(), BTreeSet::new());
         for _ in 0..1 << random.u32(..12) {

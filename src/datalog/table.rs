@@ -80,9 +80,14 @@ pub struct Index {
 impl Index {
     #[inline(always)]
     fn slot(&self, mut key: impl Iterator<Item = Word>) -> usize {
+        let first = key.next().unwrap_or(0);
         match self.shift {
-            0 => key.next().unwrap_or(0).cast_unsigned() as usize,
-            shift => (hash(key) >> shift) as usize,
+            0 => first.cast_unsigned() as usize,
+            // Neighbouring ids get neighbouring slots, and so share lines of cache.
+            shift => {
+                (hash([first >> 4].into_iter().chain(key)) >> shift) as usize
+                    ^ (first & 15) as usize
+            }
         }
     }
 

@@ -63,9 +63,7 @@ impl<'t> Module<'t> {
         symbols: &mut Symbols,
     ) -> Result<Unit<'u>, Fault> {
         match &self.format {
-            Format::Llvm(module) => {
-                module.read(text, definitions.iter().map(|span| span.start as usize), symbols)
-            }
+            Format::Llvm(module) => module.read(text, definitions, symbols),
             Format::Mir(_) => mir::read(text, definitions, barriers, symbols),
         }
     }

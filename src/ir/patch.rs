@@ -27,12 +27,15 @@ pub struct Patch<'a> {
 
 impl Patch<'_> {
     pub fn is_empty(&self) -> bool {
+        self.only_annotates() && self.annotated.is_empty()
+    }
+
+    pub fn only_annotates(&self) -> bool {
         self.added.is_empty()
             && self.removed.is_empty()
             && self.replaced.is_empty()
             && self.rewired.is_empty()
             && self.respelled.is_empty()
-            && self.annotated.is_empty()
     }
 }
 

@@ -101,6 +101,7 @@ impl Job<'_> {
             clock,
             changed,
             next: Pending::default(),
+            annotations: Default::default(),
         }
         .run(symbols)
     }

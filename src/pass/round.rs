@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
 use super::Pass;
 use super::batch::{Changed, Job, Pending, Progress};
 use crate::diagnostic::{Error, Fault, Span};
 use crate::facts::{Lowering, Points};
 use crate::ir::{FunctionId, Patch, Unit, ValueId};
 use crate::rewrite::{Rewriter, Seed, Seeds};
-use crate::symbols::Symbols;
+use crate::symbols::{Symbol, Symbols};
 
 /// How often a stage that repeats may change one function.
 const MAX_REPEATS: usize = 100;
@@ -37,6 +40,8 @@ pub struct Round<'a> {
     pub clock: Stopwatch,
     pub changed: &'a mut Changed,
     pub next: Pending,
+    /// The kinds and nodes of the metadata that will be read again.
+    pub annotations: FxHashSet<[Symbol; 2]>,
 }
 
 impl Round<'_> {
@@ -166,7 +171,12 @@ impl Round<'_> {
         } else {
             let span = append(&mut self.changed.text, write);
             self.changed.changes.push((progress.original, span));
-            self.changed.unread.push(span);
+            // Metadata that was right on one instruction is right on any.
+            let notes = patch.annotated.iter().map(|&(_, kind, node)| [kind, node]).unique();
+            let is_new = |note: &[Symbol; 2]| self.annotations.insert(*note);
+            if notes.filter(is_new).count() > 0 || !patch.only_annotates() {
+                self.changed.unread.push(span);
+            }
         }
         Ok(())
     }

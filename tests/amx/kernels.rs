@@ -13,7 +13,7 @@ use crate::native::{LLC, LLVM_PASS, assemble, attempt, workshop};
 use crate::{lower, shipped, through_memory};
 
 /// A file in `kernels/`, more flags for clang, and the most that it may cost.
-const KERNELS: [(&str, &str, u64); 11] = [
+const KERNELS: [(&str, &str, u64); 12] = [
     ("gemm.c", "", 74),
     ("gemm_2x2.c", "", 154),
     ("edge_tiles.c", "", 320),
@@ -24,6 +24,7 @@ const KERNELS: [(&str, &str, u64); 11] = [
     ("late_shape.c", "", 193),
     ("bf16.c", "-mavx2", 117),
     ("debug_info.c", "-g", 86),
+    ("interruptions.c", "", 999),
     ("exception.cpp", "", 415),
 ];
 

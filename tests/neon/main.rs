@@ -15,6 +15,7 @@ use std::ops::Range;
 use common::apply;
 use emulator::{Emulator, Target, source_bytes};
 use itertools::{Itertools, izip};
+use kernels::Kernel;
 use passlog::Pass;
 use rayon::prelude::*;
 
@@ -39,8 +40,7 @@ struct Build {
 }
 
 /// Builds the kernels both ways, and checks that both write the same.
-fn build(target: Target, seeds: &[u64]) -> Vec<Build> {
-    let kernels = seeds.iter().map(|&seed| kernels::generate(seed, target)).collect_vec();
+fn build(target: Target, kernels: Vec<Kernel>) -> Vec<Build> {
     let emulator = Emulator::new(target, kernels.iter().map(|k| k.name.clone()).collect());
     let mir = emulator.select(&kernels.iter().map(|kernel| &kernel.text).join("\n"));
     let (old, new) = (emulator.run(&mir), emulator.run(&transform("reg-sequence", &mir)));
@@ -58,7 +58,13 @@ fn build(target: Target, seeds: &[u64]) -> Vec<Build> {
 fn kernels_keep_their_meaning_and_few_get_worse() {
     let build_share = |(index, target): (usize, Target)| {
         let seeds = seeds(150).filter(|seed| *seed as usize % Target::ALL.len() == index);
-        seeds.collect_vec().chunks(BATCH).flat_map(|seeds| build(target, seeds)).collect_vec()
+        seeds
+            .collect_vec()
+            .chunks(BATCH)
+            .flat_map(|seeds| {
+                build(target, seeds.iter().map(|&seed| kernels::generate(seed, target)).collect())
+            })
+            .collect_vec()
     };
     let builds: Vec<_> = Target::ALL.into_par_iter().enumerate().flat_map(build_share).collect();
     let before: usize = builds.iter().map(|build| build.before).sum();
@@ -125,4 +131,49 @@ fn every_split_opcode_runs_on_tuples() {
 #[ignore = "needs LLVM 22 and qemu-arm"]
 fn every_split_opcode_runs_pinned() {
     run_split_opcodes("reg-pinning");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and QEMU"]
+fn a_lane_that_is_read_between_lane_loads_is_kept() {
+    let text = "void peek(uint8_t *dst, const uint8_t *src, int n) {
+        const float *in = (const float *)src;
+        float32x4x2_t t = {{vld1q_f32(in), vld1q_f32(in + 10)}};
+        t = vld2q_lane_f32(in + 20, t, 1);
+        float old = vgetq_lane_f32(t.val[0], 0);
+        t = vld2q_lane_f32(in + 30, t, 0);
+        t = vld2q_lane_f32(in + 40, t, 2);
+        t = vld2q_lane_f32(in + 50, t, 3);
+        vst2q_f32((float *)dst, t);
+        ((float *)dst)[21] = old * 0.5f;
+    }";
+    for target in [Target::Arm, Target::AArch64] {
+        build(target, vec![Kernel { name: "peek".into(), text: text.into() }]);
+    }
+}
+
+#[test]
+fn a_split_instruction_that_is_partly_pinned_is_an_error() {
+    let text = include_str!("../../examples/table.mir").replace("%11, %18, %13", "%11, $d1, %13");
+    let outcome = common::ENGINE.run(&[Pass::shipped("reg-sequence").unwrap()], "test.mir", &text);
+    assert!(outcome.is_err_and(|error| error.to_string().contains("only some")));
+}
+
+#[test]
+fn a_chain_of_insertions_is_patched_like_a_sequence() {
+    let table = include_str!("../../examples/table.mir");
+    let sequence = table.lines().find(|line| line.contains("REG_SEQUENCE")).unwrap();
+    let chain = "    %20:qqpr = IMPLICIT_DEF
+    %21:qqpr = INSERT_SUBREG %20, %8, %subreg.dsub_0
+    %22:qqpr = INSERT_SUBREG %21, %5, %subreg.dsub_1
+    %23:qqpr = INSERT_SUBREG %22, %6, %subreg.dsub_2
+    %14:qqpr = INSERT_SUBREG %23, %7, %subreg.dsub_3";
+    for text in [table.to_owned(), table.replace(sequence, chain)] {
+        let after = transform("reg-sequence", &text);
+        assert_eq!(after.matches("INSERT_SUBREG").count(), 1, "{after}");
+        assert!(
+            after.contains(":qqpr = PHI %3, %bb.0") && !after.contains(":dpr = PHI"),
+            "{after}"
+        );
+    }
 }

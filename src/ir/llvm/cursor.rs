@@ -60,12 +60,27 @@ pub enum Token {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Name<'t> {
     Number(u32),
+    /// Up to seven bytes and their count. Most names are, and then comparing reads no text.
+    Short(u64),
     Text(Cow<'t, [u8]>),
 }
 
 impl<'t> Name<'t> {
     /// `text` has no sigil.
+    #[inline]
     pub fn new(text: &'t str) -> Self {
+        match Self::unpacked(text) {
+            Name::Text(bytes) if bytes.len() < 8 => Name::Short(
+                bytes
+                    .iter()
+                    .fold(bytes.len() as u64, |packed, &byte| packed << 8 | u64::from(byte)),
+            ),
+            name => name,
+        }
+    }
+
+    #[inline]
+    fn unpacked(text: &'t str) -> Self {
         match text.as_bytes() {
             [b'"', inner @ .., b'"'] if inner.contains(&b'\\') => {
                 Name::Text(unescape(inner).into())
@@ -79,7 +94,7 @@ impl<'t> Name<'t> {
 
 /// A name without its sigil, spelled as LLVM would print it: in quotes only if it needs them.
 pub fn canonical(text: &str) -> Cow<'_, str> {
-    let (true, Name::Text(bytes)) = (text.starts_with('"'), Name::new(text)) else {
+    let (true, Name::Text(bytes)) = (text.starts_with('"'), Name::unpacked(text)) else {
         return text.into();
     };
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-$._".contains(byte);

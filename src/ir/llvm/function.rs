@@ -91,7 +91,6 @@ impl<'t> Reader<'_, 't> {
         let start = self.cursor.span;
         let (values, blocks, mentions) =
             (self.unit.values.len(), self.unit.blocks.len(), self.unit.mentions.len());
-        self.scope.clear();
         let header = self.header()?;
         let arguments = Run::new(values, self.unit.values.len());
         self.cursor.expect("{")?;

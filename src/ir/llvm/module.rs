@@ -76,7 +76,7 @@ impl<'t> Module<'t> {
                 // A body with a stray brace or quote derails the scan, and reading it says where.
                 return Err(module.first_fault_in_bodies().unwrap_or(fault));
             }
-            reader.scope.clear();
+            reader.scope.clear(0);
             reader.unit.values.clear();
             reader.unit.details.clear();
             reader.unit.mentions.clear();
@@ -96,16 +96,17 @@ impl<'t> Module<'t> {
         Ok(module)
     }
 
-    /// Reads the functions that start at `starts` in `text`: the module's own, or new versions.
+    /// Reads some functions of `text`: the module's own, or new versions.
     pub fn read<'u>(
         &'u self,
         text: &'u str,
-        starts: impl IntoIterator<Item = usize>,
+        definitions: &[Definition],
         symbols: &mut Symbols,
     ) -> Result<Unit<'u>, Fault> {
         let mut reader = Reader::new(text, symbols, Some(self));
-        for start in starts {
-            reader.cursor.seek(start);
+        for definition in definitions {
+            reader.scope.clear(definition.range().len());
+            reader.cursor.seek(definition.start as usize);
             reader.function()?;
         }
         self.check_references(&reader.cursor)?;
@@ -344,8 +345,7 @@ impl<'t> Module<'t> {
     /// The first mistake of grammar in a body. Undefined names may lie past where the scan stopped.
     fn first_fault_in_bodies(&self) -> Option<Fault> {
         self.definitions.iter().find_map(|definition| {
-            let fault =
-                self.read(self.text, [definition.start as usize], &mut Symbols::default()).err();
+            let fault = self.read(self.text, &[*definition], &mut Symbols::default()).err();
             fault.filter(|fault| fault.message().starts_with("expected"))
         })
     }

@@ -2,8 +2,11 @@
 //! are resolved at its end.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::cursor::{Name, Token, canonical};
@@ -43,7 +46,7 @@ struct Use {
 
 #[derive(Default)]
 pub struct Scope<'t> {
-    names: FxHashMap<Name<'t>, Local>,
+    names: HashTable<(Name<'t>, Local)>,
     next_number: u32,
     pub has_funclets: bool,
     uses: Vec<Use>,
@@ -52,6 +55,18 @@ pub struct Scope<'t> {
     pub labels: Vec<u32>,
     pub constants: Vec<Constant>,
     known_constants: FxHashMap<(Type, Cow<'t, str>), u32>,
+}
+
+/// Names that differ only at the end, as `%v120` and `%v121` do, get neighbouring slots. In a huge
+/// function that spares most of the misses of cache.
+fn hash(name: &Name) -> u64 {
+    let packed = match *name {
+        Name::Number(number) => u64::from(number),
+        Name::Short(packed) => packed,
+        Name::Text(_) => return FxBuildHasher.hash_one(name),
+    };
+    // The table tells neighbours apart by the top seven bits.
+    FxBuildHasher.hash_one(packed >> 4).wrapping_add((packed & 15) * (1 << 57 | 1))
 }
 
 impl<'t> Scope<'t> {
@@ -70,11 +85,13 @@ impl<'t> Scope<'t> {
         )
     }
 
-    pub fn clear(&mut self) {
+    /// Makes ready for a function of so many bytes.
+    pub fn clear(&mut self, bytes: usize) {
         // Clearing costs a table's capacity, which one huge function must not fix for the rest.
         const SMALL: usize = 256;
         self.names.clear();
-        self.names.shrink_to(SMALL);
+        self.names.shrink_to(SMALL, |entry| hash(&entry.0));
+        self.names.reserve(bytes / 64, |entry| hash(&entry.0));
         self.known_constants.clear();
         self.known_constants.shrink_to(SMALL);
         self.next_number = 0;
@@ -120,11 +137,14 @@ impl Reader<'_, '_> {
                 self.scope.next_number = number + 1;
                 Label::Number(number)
             }
-            Name::Text(_) => Label::Text(place),
+            Name::Short(_) | Name::Text(_) => Label::Text(place),
         };
-        if self.scope.names.insert(name, target).is_some() {
+        let entry =
+            self.scope.names.entry(hash(&name), |entry| entry.0 == name, |entry| hash(&entry.0));
+        let Entry::Vacant(free) = entry else {
             return Err(Fault::new(place, format!("`%{}` is defined twice", place.of(text))));
-        }
+        };
+        free.insert((name, target));
         self.unit.mentions.extend(span.map(|span| Mention {
             span,
             target,
@@ -178,7 +198,8 @@ impl Reader<'_, '_> {
         let Use { span, wanted, role } = self.scope.uses[index];
         let text = span.of(self.unit.text);
         let fault = |cause: &str| Err(Fault::new(span, format!("`{text}` {cause}")));
-        let Some(&target) = self.scope.names.get(&Name::new(&text[1..])) else {
+        let name = Name::new(&text[1..]);
+        let Some(&(_, target)) = self.scope.names.find(hash(&name), |entry| entry.0 == name) else {
             return fault("is not defined");
         };
         match (target, wanted) {

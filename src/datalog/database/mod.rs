@@ -1,5 +1,7 @@
 //! The relations of one program over one input, each computed when it is first needed.
 
+mod recursion;
+
 use std::time::{Duration, Instant};
 
 use index_vec::IndexVec;
@@ -10,13 +12,10 @@ use super::machine::{Carried, Machine, Registers, Sink, Tables};
 use super::plan::{Plan, TableId};
 use super::schedule::{Rule, Schedule};
 use super::set::Set;
-use super::table::{Elements, Group, NONE, Table};
-use crate::lang::{Order, Program, QueryId, RelationId, Word};
+use super::table::{Elements, Group, Table};
+use crate::lang::{Program, QueryId, RelationId, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
-
-/// A recursive rule's results wait in a buffer until this many of the new groups have been read.
-const CHUNK: usize = 256;
 
 /// Supplies the input relations.
 pub trait Facts {
@@ -46,47 +45,8 @@ pub struct Database<'a> {
     registers: Box<Registers>,
 }
 
-/// The rows that a round has added to one relation.
-#[derive(Default)]
-struct Delta {
-    sets: Vec<(Group, Set)>,
-    /// Where each group is in `sets`.
-    places: Vec<u32>,
-}
-
-impl Delta {
-    fn set(&mut self, group: Group) -> &mut Set {
-        if self.places.len() <= group as usize {
-            self.places.resize(group as usize + 1, NONE);
-        }
-        if self.places[group as usize] == NONE {
-            self.places[group as usize] = self.sets.len() as u32;
-            self.sets.push((group, Set::default()));
-        }
-        &mut self.sets[self.places[group as usize] as usize].1
-    }
-
-    /// Moves the rows into `sets`, for the next round to read.
-    fn hand_over(&mut self, sets: &mut Vec<(Group, Set)>) {
-        self.sets.iter().for_each(|&(group, _)| self.places[group as usize] = NONE);
-        std::mem::swap(&mut self.sets, sets);
-        self.sets.clear();
-    }
-}
-
 fn primary(relation: RelationId) -> TableId {
     TableId::new(relation.index())
-}
-
-/// The set that a result carries, if any.
-fn source<'s>(tables: &'s Tables, read: &'s [(Group, Set)], carried: Carried) -> Option<&'s Set> {
-    match carried {
-        Carried::Stored(table, group) if let Elements::Many(set) = tables[table].group(group).1 => {
-            Some(set)
-        }
-        Carried::New(index) => Some(&read[index as usize].1),
-        _ => None,
-    }
 }
 
 impl<'a> Database<'a> {
@@ -256,126 +216,5 @@ impl<'a> Database<'a> {
             }
         });
         self.tables[primary(*head)] = table;
-    }
-
-    /// Runs the rules for each key in turn. A relation's rows for a key are added all at once.
-    fn step_through(&mut self, order: &Order, rules: &[Rule]) {
-        self.fill(primary(order.keys));
-        let mut keys = Set::default();
-        self.tables[primary(order.keys)].for_all_rows(|row| _ = keys.insert(row[0]));
-        let layouts = &self.schedule.layouts;
-        let parts = |&id: &RelationId| {
-            let tables = layouts.indices().filter(|&table| layouts[table].relation == id);
-            (rules.iter().filter(|rule| rule.head == id).collect_vec(), tables.collect_vec())
-        };
-        let relations = order.relations.iter().map(parts).collect_vec();
-        let mut rows = Vec::new();
-        keys.for_each(|key| {
-            for (rules, tables) in &relations {
-                let layout = &layouts[tables[0]];
-                for Rule { plan, .. } in rules {
-                    if self.prepare(plan) {
-                        self.run(plan, &[key], &[], &mut |registers: &Registers, _, _: &Tables| {
-                            rows.extend(plan.outputs.iter().map(|&var| registers[var]));
-                        });
-                    }
-                }
-                for row in rows.chunks_mut(self.program.relations[layout.relation].arity) {
-                    row[layout.set_column..].rotate_right(1);
-                    let started = tables.iter().filter(|&&table| self.started[table]);
-                    started.for_each(|&table| self.tables[table].insert(row));
-                }
-                rows.clear();
-            }
-        });
-    }
-
-    /// Runs the recursive rules on each round's new rows, until there are none.
-    fn saturate(&mut self, relations: &[RelationId], rules: &[Rule]) {
-        let place =
-            |relation| relations.binary_search(&relation).expect("the relation is in this stratum");
-        let everything = |table: &Table| {
-            (0..table.groups()).map(|group| (group, table.group(group).1.to_set())).collect()
-        };
-        let mut current: Vec<Vec<_>> =
-            relations.iter().map(|&relation| everything(&self.tables[primary(relation)])).collect();
-        let mut next: Vec<_> = relations.iter().map(|_| Delta::default()).collect();
-        let mirrors = self.schedule.layouts.iter_enumerated().skip(self.program.relations.len());
-        let mirrors: Vec<_> =
-            mirrors.filter(|(_, layout)| relations.contains(&layout.relation)).collect();
-        let (mut rows, mut sets) = (Vec::new(), Vec::new());
-        let mut made = 0;
-        while current.iter().any(|delta| !delta.is_empty()) {
-            for rule in rules {
-                for chunk in current[place(rule.plan.joined[0])].chunks(CHUNK) {
-                    if !self.prepare(&rule.plan) {
-                        break;
-                    }
-                    self.run(
-                        &rule.plan,
-                        &[],
-                        chunk,
-                        &mut |registers: &Registers, carried, _: &Tables| {
-                            rows.extend(rule.plan.outputs.iter().map(|var| registers[*var]));
-                            sets.push(carried);
-                        },
-                    );
-                    made += self.absorb(rule, &mut rows, &sets, chunk, &mut next[place(rule.head)]);
-                    rows.clear();
-                    sets.clear();
-                    if made + self.symbols.bytes() > self.limit {
-                        self.runaway.get_or_insert(rule.head);
-                        return;
-                    }
-                }
-            }
-            next.iter_mut().zip(&mut current).for_each(|(next, current)| next.hand_over(current));
-            for &(id, layout) in mirrors.iter().filter(|&&(id, _)| self.started[id]) {
-                let mut mirror = std::mem::take(&mut self.tables[id]);
-                let new =
-                    current[place(layout.relation)].iter().map(|(group, set)| (*group, set.into()));
-                self.tables[primary(layout.relation)].for_each_row(new, |row| mirror.insert(row));
-                self.tables[id] = mirror;
-            }
-        }
-    }
-
-    /// Adds buffered results to the rule's head, and the new ones to `delta`. Returns their number.
-    fn absorb(
-        &mut self,
-        rule: &Rule,
-        rows: &mut [Word],
-        sets: &[Carried],
-        read: &[(Group, Set)],
-        delta: &mut Delta,
-    ) -> usize {
-        let (head, mut added) = (primary(rule.head), 0);
-        let last = rule.plan.outputs.len() - 1;
-        for (row, &carried) in rows.chunks_exact_mut(last + 1).zip(sets) {
-            if let Some(source) = source(&self.tables, read, carried) {
-                row[last] = source.first();
-            } else {
-                if let Some(group) = self.tables[head].add(row) {
-                    delta.set(group).insert(row[last]);
-                    added += 1;
-                }
-                continue;
-            }
-            let (group, is_new) = self.tables[head].entry(row);
-            let mut new = if is_new { Set::one(row[last]) } else { Set::default() };
-            // If this is the source too, it has nothing to add.
-            let mut set = std::mem::take(self.tables[head].set_mut(group));
-            source(&self.tables, read, carried)
-                .iter()
-                .for_each(|from| set.union(from, Some(&mut new)));
-            *self.tables[head].set_mut(group) = set;
-            added += new.len();
-            match (new.len() > 0).then(|| delta.set(group)) {
-                Some(pending) if pending.len() == 0 => *pending = new,
-                Some(pending) => pending.union(&new, None),
-                None => {}
-            }
-        }
-        added
     }
 }
