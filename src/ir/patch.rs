@@ -21,6 +21,8 @@ pub struct Patch<'a> {
     /// Operands of LLVM IR that become constants: the old text, and the new within `spellings`.
     pub respelled: Vec<(Span, Span)>,
     pub spellings: String,
+    /// It has no text from a rule, and each value that it uses is known to be in scope.
+    pub is_checked: bool,
     /// Metadata to attach: the instruction, the kind and the node.
     pub annotated: Vec<(ValueId, Symbol, Symbol)>,
 }

@@ -174,7 +174,7 @@ impl Round<'_> {
             // Metadata that was right on one instruction is right on any.
             let notes = patch.annotated.iter().map(|&(_, kind, node)| [kind, node]).unique();
             let is_new = |note: &[Symbol; 2]| self.annotations.insert(*note);
-            if notes.filter(is_new).count() > 0 || !patch.only_annotates() {
+            if notes.filter(is_new).count() > 0 || !(patch.only_annotates() || patch.is_checked) {
                 self.changed.unread.push(span);
             }
         }

@@ -1,5 +1,5 @@
 //! Direct edits. They build no term and leave nothing to choose, so they need no e-graph: the rows
-//! of their guards go straight into a patch, and reading the output checks it.
+//! of their guards go straight into a patch.
 
 use super::{Rewriter, Seed, Seeds};
 use crate::diagnostic::{Fault, Span};
@@ -74,7 +74,8 @@ impl Rewriter<'_> {
             }
         }
 
-        let mut patch = Patch::default();
+        let (mut patch, flow) =
+            (Patch { is_checked: true, ..Patch::default() }, &unit.functions[id].flow);
         let mut path = Vec::new();
         for value in values.iter() {
             let mut end = value;
@@ -92,6 +93,9 @@ impl Rewriter<'_> {
             }
             let is_erased = fates[values.offset(end)] == Fate::Erased;
             if end != value {
+                // If it is not plainly in scope, reading the output decides.
+                patch.is_checked &=
+                    flow.precedes(flow.defined(unit, end), flow.defined(unit, value));
                 patch.replaced.push((value, if is_erased { POISON } else { Operand::Value(end) }));
             }
             patch.removed.extend((end != value || is_erased).then_some(value));

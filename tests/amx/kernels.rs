@@ -47,7 +47,8 @@ fn written_kernels_are_right_and_cheap() {
 fn costs_beside_llvm() {
     let (bench, pass) = (Bench::new(), shipped());
     println!("{:<14}{:>8}{:>8}{:>8}", "kernel", "source", "LLVM", "passlog");
-    for (file, flags, _) in KERNELS {
+    // LLVM's pass does not end on that kernel.
+    for (file, flags, _) in KERNELS.into_iter().filter(|kernel| kernel.0 != "interruptions.c") {
         let kernel = bench.compile(file, flags);
         let ours = bench.cost(&kernel, &lower(&pass, &kernel.mir)).unwrap();
         let command = format!("{LLC} -run-pass={LLVM_PASS} in.mir -o -");
