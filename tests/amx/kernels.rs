@@ -24,7 +24,7 @@ const KERNELS: [(&str, &str, u64); 12] = [
     ("late_shape.c", "", 193),
     ("bf16.c", "-mavx2", 117),
     ("debug_info.c", "-g", 86),
-    ("interruptions.c", "", 999),
+    ("interruptions.c", "", 106),
     ("exception.cpp", "", 415),
 ];
 
