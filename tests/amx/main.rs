@@ -19,14 +19,10 @@ mod workshop;
 use std::ops::Range;
 use std::slice;
 
-use common::{ENGINE, tool};
+use common::{ENGINE, seeds, tool};
 use itertools::Itertools;
 use passlog::{Budget, Engine, Pass};
 use programs::{Program, generate, module};
-
-fn seeds(default: u64) -> Range<u64> {
-    0..std::env::var("PASSLOG_SEEDS").map_or(default, |count| count.parse().unwrap())
-}
 
 fn shipped() -> Pass {
     Pass::shipped("amx-tile-config").unwrap()

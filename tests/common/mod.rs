@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -9,6 +10,14 @@ use std::sync::LazyLock;
 use passlog::{Engine, Error, Pass};
 
 pub static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(None).unwrap());
+
+/// The seeds of a generator: so many from 0, unless `PASSLOG_SEEDS` is a count or `FIRST..END`.
+pub fn seeds(default: u64) -> Range<u64> {
+    let Ok(setting) = std::env::var("PASSLOG_SEEDS") else { return 0..default };
+    let (first, end) = setting.split_once("..").unwrap_or(("0", &setting));
+    let number = |text: &str| text.parse().expect("PASSLOG_SEEDS is a count or `FIRST..END`");
+    number(first)..number(end)
+}
 
 pub fn try_rules(rules: &str, module: &str) -> Result<String, Error> {
     Ok(ENGINE.run(&[Pass::from_text("test.dl", rules)?], "test.ll", module)?.text)

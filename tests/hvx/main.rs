@@ -15,14 +15,10 @@ mod packets;
 use std::collections::BTreeMap;
 
 use commands::Job;
-use common::{ENGINE, apply, tool};
+use common::{ENGINE, apply, seeds, tool};
 use fastrand::Rng;
 use kernels::{Kernel, MAX_TURNS, generate};
 use passlog::{Budget, Engine, Pass};
-
-fn seeds(default: u64) -> std::ops::Range<u64> {
-    0..std::env::var("PASSLOG_SEEDS").map_or(default, |count| count.parse().unwrap())
-}
 
 fn shipped() -> Pass {
     Pass::shipped("hvx-align").unwrap()

@@ -13,21 +13,13 @@ mod emulator;
 mod kernels;
 mod split;
 
-use std::ops::Range;
-
 use builds::{BATCH, Build, build};
 use commands::Job;
-use common::apply;
+use common::{apply, seeds};
 use emulator::{Emulator, Target, source_bytes};
 use itertools::Itertools;
 use kernels::Kernel;
 use passlog::Pass;
-
-fn seeds(default: u64) -> Range<u64> {
-    let Ok(setting) = std::env::var("PASSLOG_SEEDS") else { return 0..default };
-    let (first, end) = setting.split_once("..").unwrap_or(("0", &setting));
-    first.parse().unwrap()..end.parse().unwrap()
-}
 
 fn transform(pass: &str, mir: &str) -> String {
     apply(&Pass::shipped(pass).unwrap(), mir)
