@@ -91,7 +91,6 @@ impl Votes {
                 set_column: votes.iter().position_max().expect("a relation has a column"),
                 dropped: Columns::new(),
                 indexes: Vec::new(),
-                is_copy: false,
             });
         }
         layouts
@@ -143,7 +142,6 @@ pub fn table_for(layouts: &mut Layouts, atom: &Atom, placed: &Placed, is_exact: 
             set_column: set_column.expect("a free column serves"),
             dropped: dropped.clone(),
             indexes: Vec::new(),
-            is_copy: true,
         })
     })
 }

@@ -21,3 +21,7 @@ pub mod whole;
 pub use self::crepe::Translation;
 pub use database::{Database, Effort, Facts, Rows};
 pub use schedule::Schedule;
+
+/// For a thread that solves, which recurses from a relation to those that it reads. It is room for
+/// the deepest recursion that the stated limits allow.
+pub const STACK_BYTES: usize = 64 << 20;

@@ -17,8 +17,6 @@ pub struct Layout {
     /// Columns that a mirror stores as zero, so that rows which differ only there share one set.
     pub dropped: Columns,
     pub indexes: Vec<Columns>,
-    /// Its rows are in another table too, and have been counted there.
-    pub is_copy: bool,
 }
 
 pub struct Plan {

@@ -2,6 +2,7 @@
 
 use index_vec::IndexVec;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::layouts::{Layouts, Votes, primary};
 use super::order::{Estimate, Placed, order, order_by};
@@ -27,6 +28,8 @@ pub(super) struct Stratum {
     pub subsumptions: Vec<Rule>,
     /// For each mirror, the rule that copies new rows to it.
     pub mirrors: Vec<Rule>,
+    /// Those that run once, after the recursion.
+    pub closing: Vec<Rule>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,8 +51,21 @@ pub(super) struct Rule {
     pub delta: Option<RelationId>,
     /// An earlier one is the same rule, so this adds nothing while all rows are new.
     pub is_repeat: bool,
+    /// Its rows are in another table too, and have been counted there.
+    pub is_copy: bool,
     pub plan: Plan,
 }
+
+/// What a rule is for, if it only copies rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Copy,
+    /// Its recursion has no need of the rows.
+    Closing,
+}
+
+/// By a rule's head and its place there.
+pub type Roles = FxHashMap<(RelationId, usize), Role>;
 
 /// Departures from the best schedule, for baselines and tests.
 #[derive(Clone, Default)]
@@ -61,8 +77,7 @@ pub struct Tuning {
     pub values: IndexVec<RelationId, Vec<usize>>,
     /// Columns whose sets are known to fill their blocks.
     pub runs: Vec<(RelationId, usize)>,
-    /// Relations that only copy rows of others.
-    pub copies: Vec<RelationId>,
+    pub roles: Roles,
     pub set_columns: Vec<(RelationId, usize)>,
     /// The least work that is shared among threads.
     pub grain: Option<usize>,
@@ -76,7 +91,13 @@ struct Ordered<'p> {
     query: &'p Query,
     order: Vec<Placed<'p>>,
     delta: Option<&'p Atom>,
-    is_subsumption: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Rule(Option<Role>),
+    Subsumption,
 }
 
 impl Schedule {
@@ -99,22 +120,25 @@ impl Schedule {
                 relation.subsumptions.iter().map(move |rule| (id, without_self(rule)))
             })
             .collect_vec();
-        let rules = relations
-            .flat_map(|(id, relation)| relation.rules.iter().map(move |rule| (id, rule, false)));
-        let rules = rules.chain(subsumptions.iter().map(|(id, rule)| (*id, rule, true)));
+        let rules = relations.flat_map(|(id, relation)| {
+            let kind = move |place| Kind::Rule(tuning.roles.get(&(id, place)).copied());
+            relation.rules.iter().enumerate().map(move |(place, rule)| (id, rule, kind(place)))
+        });
+        let rules =
+            rules.chain(subsumptions.iter().map(|(id, rule)| (*id, rule, Kind::Subsumption)));
         let method = |id: RelationId| strata[program.relations[id].stratum].method;
         let bodies = rules
-            .flat_map(|(head, rule, is_subsumption)| {
-                variants((program, estimate), head, rule, is_subsumption, method(head))
+            .flat_map(|(head, rule, kind)| {
+                variants((program, estimate), head, rule, kind, method(head))
             })
             .collect_vec();
         let guards = program.queries.iter().map(|query| order(program, query, None)).collect_vec();
 
         let mut votes = Votes::new(program);
         guards.iter().for_each(|order| votes.count_served(order));
-        for Ordered { head, query, order, delta, is_subsumption } in &bodies {
+        for Ordered { head, query, order, delta, kind } in &bodies {
             votes.count_served(&order[usize::from(delta.is_some())..]);
-            if let (Some(new), false) = (delta, is_subsumption) {
+            if let (Some(new), Kind::Rule(_)) = (delta, kind) {
                 votes.count_handed_on(*head, query, new);
             }
         }
@@ -129,12 +153,11 @@ impl Schedule {
         tuning.set_columns.iter().for_each(|&(relation, column)| votes.favour(relation, column));
 
         let mut layouts = votes.layouts(tuning.has_small_sets);
-        tuning.copies.iter().for_each(|&id| layouts[primary(id)].is_copy = true);
         let queries = (program.queries.iter().zip(&guards))
             .map(|(query, order)| plan(program, &mut layouts, query, order, false, Target::Rows))
             .collect();
         let mut last = std::ptr::null();
-        for Ordered { head, query, order, delta, is_subsumption } in bodies {
+        for Ordered { head, query, order, delta, kind } in bodies {
             let is_repeat = std::ptr::eq(std::mem::replace(&mut last, query), query);
             let (stratum, head) = (&mut strata[program.relations[head].stratum], primary(head));
             let target = match stratum.method {
@@ -146,12 +169,15 @@ impl Schedule {
                 program.relations[id].stratum == program.relations[layouts[head].relation].stratum
             };
             let rules = match stratum.method {
-                _ if is_subsumption => &mut stratum.subsumptions,
+                _ if kind == Kind::Subsumption => &mut stratum.subsumptions,
+                _ if kind == Kind::Rule(Some(Role::Closing)) => &mut stratum.closing,
                 Method::Ordered(_) => &mut stratum.base,
                 _ if plan.joined.iter().any(recurs) => &mut stratum.recursive,
                 _ => &mut stratum.base,
             };
-            rules.push(Rule { head, delta: delta.map(|atom| atom.relation), is_repeat, plan });
+            let (delta, is_copy) =
+                (delta.map(|atom| atom.relation), matches!(kind, Kind::Rule(Some(_))));
+            rules.push(Rule { head, delta, is_repeat, is_copy, plan });
         }
         for head in layouts.indices().skip(program.relations.len()) {
             let relation = layouts[head].relation;
@@ -165,7 +191,7 @@ impl Schedule {
                 true,
                 Target::Table { head, is_recursive: false },
             );
-            let rule = Rule { head, delta: Some(relation), is_repeat: false, plan };
+            let rule = Rule { head, delta: Some(relation), is_repeat: false, is_copy: true, plan };
             strata[program.relations[relation].stratum].mirrors.push(rule);
         }
         Self { has_small_sets: tuning.has_small_sets, layouts, strata, queries }
@@ -189,17 +215,18 @@ fn variants<'p>(
     (program, estimate): (&Program, Option<Estimate>),
     head: RelationId,
     query: &'p Query,
-    is_subsumption: bool,
+    kind: Kind,
     method: Method,
 ) -> Vec<Ordered<'p>> {
     let variant = |first: Option<(usize, &'p Atom)>| {
         let order = order_by(estimate, program, query, first.map(|(index, _)| index));
-        Ordered { head, query, order, delta: first.map(|(_, atom)| atom), is_subsumption }
+        Ordered { head, query, order, delta: first.map(|(_, atom)| atom), kind }
     };
     let stratum = |id: RelationId| program.relations[id].stratum;
     let recursive =
         query.literals.iter().enumerate().filter_map(|(index, literal)| match literal {
             _ if matches!(method, Method::Ordered(_) | Method::Naive) => None,
+            _ if kind == Kind::Rule(Some(Role::Closing)) => None,
             Literal::Atom(atom) if stratum(atom.relation) == stratum(head) => Some((index, atom)),
             _ => None,
         });

@@ -179,7 +179,9 @@ impl Job<'_> {
     ) -> Database<'d> {
         let mut database = Database::new(&self.pass.program, &self.pass.schedule, symbols, inputs);
         database.limit = ROWS + ROWS_PER_VALUE * unit.values.len() + self.module.text.len();
-        database.profile = self.efforts.is_some().then(Default::default);
+        if self.efforts.is_some() {
+            database.start_profile();
+        }
         database.translation =
             self.pass.translation.as_ref().filter(|_| self.engine.solver == super::Solver::Crepe);
         database
@@ -216,7 +218,7 @@ impl Job<'_> {
 
     fn note_efforts(&self, database: &Database, meter: Option<&Meter>) {
         let Some(Ok(mut efforts)) = self.efforts.as_ref().map(Mutex::lock) else { return };
-        for (&span, &Effort { time, rows }) in database.profile.iter().flatten() {
+        for (&span, &Effort { time, rows }) in database.profile() {
             efforts.add(span, Work { time, rows, nodes: 0 });
         }
         for (rewrite, &work) in
@@ -232,7 +234,7 @@ impl Job<'_> {
     }
 
     pub fn check_growth(&self, database: &Database) -> Result<(), Error> {
-        let Some(id) = database.runaway else { return Ok(()) };
+        let Some(id) = database.runaway() else { return Ok(()) };
         let relation = &self.pass.program.relations[id];
         let message = format!(
             "`{}` was still growing after {} rows, which is the limit here",

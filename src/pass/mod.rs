@@ -36,7 +36,7 @@ pub use report::{Report, Times};
 
 use self::batch::Job;
 use self::batches::batches;
-use crate::datalog::{Schedule, Translation};
+use crate::datalog::{STACK_BYTES, Schedule, Translation};
 use crate::diagnostic::{Error, Fault};
 use crate::explain::Signatures;
 use crate::facts::SCHEMA;
@@ -46,8 +46,6 @@ use crate::rewrite::Budget;
 use crate::symbols::Symbols;
 
 const ANALYSES: &str = "analyses";
-/// Room for the deepest recursion that the stated limits allow.
-const STACK_BYTES: usize = 64 << 20;
 
 /// A compiled rule file, which can be run on any number of modules.
 pub struct Pass {

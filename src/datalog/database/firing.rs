@@ -15,7 +15,7 @@ use crate::datalog::plan::{Action, Fan, Path, Plan, Search, Source, Stop};
 use crate::datalog::schedule::Rule;
 use crate::datalog::table::Table;
 use crate::datalog::watch::Watch;
-use crate::lang::Word;
+use crate::lang::{RelationId, Word};
 
 /// What one thread needs to run plans.
 #[derive(Default)]
@@ -40,13 +40,13 @@ impl Database<'_> {
     #[inline]
     pub(super) fn run(
         &mut self,
-        plan: &Plan,
+        (head, plan): (Option<RelationId>, &Plan),
         inputs: &[Word],
         delta: Option<Delta>,
         sink: &mut dyn FnMut(Batch, &Tables, &Watch),
     ) {
         let (tables, watch) = (&self.tables[..], &self.watch);
-        let scene = Scene { tables, delta, watch, share: None, head: None, prunes: false };
+        let scene = Scene { tables, delta, watch, share: None, head, prunes: false };
         let access = Access::Own(&mut self.symbols, &mut self.records);
         self.workers[0]
             .space
@@ -58,7 +58,7 @@ impl Database<'_> {
         let (head, plan, start) = (rule.head, &rule.plan, self.begin());
         let Self { tables, symbols, records, watch, workers, grain, .. } = self;
         let (watch, deal, count) = (&*watch, tables[head].shape.deal, tables[head].shards.len());
-        let receipt = Receipt::new(&self.schedule.layouts[head], watch);
+        let receipt = Receipt::new(rule.is_copy, watch);
         let is_read = plan.reads.iter().any(|&(table, _)| table == head);
         let mut shards =
             if is_read { Vec::new() } else { std::mem::take(&mut tables[head].shards) };
@@ -99,14 +99,13 @@ impl Database<'_> {
                 outbox.clear();
             }
         }
-        let were_known = words > 3 * receipt.news.into_inner() * plan.outputs.len();
+        let news = receipt.news.into_inner();
         self.end(rule, start);
-        were_known
+        were_known(plan, words, news)
     }
 
     #[inline]
-    pub(super) fn begin(&mut self) -> Option<(Instant, usize)> {
-        self.watch.is_counting = self.profile.is_some();
+    pub(super) fn begin(&self) -> Option<(Instant, usize)> {
         self.profile.is_some().then(|| (Instant::now(), self.watch.made()))
     }
 
@@ -120,9 +119,13 @@ impl Database<'_> {
         if (self.watch.is_halted() || has_long_text) && self.halt.is_none() {
             let relation = self.schedule.layouts[rule.head].relation;
             self.halt = Some(Halt::Limit(relation, rule.plan.span));
-            self.runaway = Some(relation);
         }
     }
+}
+
+/// Whether most of so many words of results were known, if so many of their blocks had news.
+pub fn were_known(plan: &Plan, words: usize, news: usize) -> bool {
+    words > 3 * news * plan.outputs.len()
 }
 
 /// The table that the plan starts by going through all of.

@@ -17,20 +17,26 @@ pub const CHUNK: u32 = 1024;
 /// A rule whose results were mostly known prunes them this many times, and is then tried again.
 const PRUNING: u8 = 16;
 
+#[derive(Clone, Copy)]
+pub struct Recursion<'a> {
+    pub relations: &'a [RelationId],
+    pub stratum: &'a Stratum,
+    /// Those of its recursive rules that are to run.
+    pub rules: &'a [&'a Rule],
+}
+
 pub struct Lane<'a> {
-    relations: &'a [RelationId],
-    stratum: &'a Stratum,
+    recursion: Recursion<'a>,
     tour: Tour,
     /// For each relation, the new rows of this round.
     deltas: Vec<Table>,
-    /// For each recursive rule.
+    /// For each rule.
     pruning: Vec<u8>,
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(relations: &'a [RelationId], stratum: &'a Stratum, deltas: Vec<Table>) -> Self {
-        let pruning = vec![0; stratum.recursive.len()];
-        Self { relations, stratum, tour: Tour::new(), deltas, pruning }
+    pub fn new(recursion: Recursion<'a>, deltas: Vec<Table>) -> Self {
+        Self { recursion, tour: Tour::new(), deltas, pruning: vec![0; recursion.rules.len()] }
     }
 
     /// Starts a round, unless nothing waits in the shards.
@@ -50,14 +56,15 @@ impl<'a> Lane<'a> {
     /// whether most of the results were known.
     #[inline]
     pub fn run(&mut self, mut fire: impl FnMut(&'a Rule, Firing) -> bool) {
+        let Recursion { relations, stratum, rules } = self.recursion;
         let new = |rule: &Rule| {
-            let place = self.relations.binary_search(&rule.delta.expect("it is recursive"));
+            let place = relations.binary_search(&rule.delta.expect("it is recursive"));
             Some(&self.deltas[place.expect("it is in this stratum")]).filter(|new| new.extent() > 0)
         };
-        for (rule, new) in self.stratum.mirrors.iter().filter_map(|rule| Some((rule, new(rule)?))) {
+        for (rule, new) in stratum.mirrors.iter().filter_map(|rule| Some((rule, new(rule)?))) {
             fire(rule, Firing { delta: Some(Delta::all(new)), ..Firing::default() });
         }
-        for (rule, pruning) in self.stratum.recursive.iter().zip_eq(&mut self.pruning) {
+        for (rule, pruning) in rules.iter().zip_eq(&mut self.pruning) {
             let Some(table) = new(rule).filter(|new| can_start(&rule.plan, new)) else { continue };
             for first in (1..=table.extent()).step_by(CHUNK as usize) {
                 let delta = Some(Delta { table, first, last: first + CHUNK - 1 });

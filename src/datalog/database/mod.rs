@@ -18,7 +18,7 @@ use self::firing::{Firing, Worker};
 use super::crepe::{Stage, Translation};
 use super::layouts::primary;
 use super::plan::{Layout, Path, Plan, TableId};
-use super::schedule::{Method, Schedule};
+use super::schedule::{Method, Rule, Schedule};
 use super::table::Table;
 use super::table::keys::Deal;
 use super::watch::Watch;
@@ -68,8 +68,6 @@ pub struct Database<'a> {
     pub symbols: Symbols,
     /// Recursion stops once it has made this many rows and bytes of text.
     pub limit: usize,
-    /// The relation that was growing when the limit was met. Every answer since is incomplete.
-    pub runaway: Option<RelationId>,
     /// The time spent filling relations, loading included.
     pub solving: Duration,
     pub loading: Duration,
@@ -84,8 +82,7 @@ pub struct Database<'a> {
     /// For each query that has been prepared, whether it can have a result.
     prepared: IndexVec<QueryId, Option<bool>>,
     pub records: Tuples,
-    /// If this is set, each rule that runs adds to its entry, by the span of its query.
-    pub profile: Option<FxHashMap<Span, Effort>>,
+    profile: Option<FxHashMap<Span, Effort>>,
     /// One for each thread.
     workers: Vec<Worker>,
     /// For each table, unless there is one thread.
@@ -109,7 +106,6 @@ impl<'a> Database<'a> {
         Self {
             symbols,
             limit: usize::MAX,
-            runaway: None,
             solving: Duration::ZERO,
             loading: Duration::ZERO,
             translation: None,
@@ -148,6 +144,23 @@ impl<'a> Database<'a> {
         self.workers.resize_with(threads, Worker::default);
     }
 
+    pub fn start_profile(&mut self) {
+        (self.profile, self.watch.is_counting) = (Some(FxHashMap::default()), true);
+    }
+
+    /// What each rule has cost since then, by the span of its query.
+    pub fn profile(&self) -> impl Iterator<Item = (&Span, &Effort)> {
+        self.profile.iter().flatten()
+    }
+
+    /// The relation that was growing when the limit was met. Every answer since is incomplete.
+    pub fn runaway(&self) -> Option<RelationId> {
+        match self.halt? {
+            Halt::Limit(relation, _) => Some(relation),
+            Halt::Scattered => None,
+        }
+    }
+
     pub fn for_each_row(&mut self, relation: RelationId, visit: impl FnMut(&[Word])) {
         let start = Instant::now();
         self.fill(primary(relation));
@@ -158,6 +171,10 @@ impl<'a> Database<'a> {
     /// The number of rows of each relation; zero for one that nothing has needed.
     pub fn sizes(&self) -> impl Iterator<Item = usize> {
         self.tables.iter().take(self.program.relations.len()).map(Table::rows)
+    }
+
+    fn rows(&self, relation: RelationId) -> usize {
+        self.tables[primary(relation)].rows()
     }
 
     /// Computes all that `query` reads, and returns whether it can have a result.
@@ -176,7 +193,7 @@ impl<'a> Database<'a> {
         let (plan, mut count) = (&self.schedule.queries[query], 0);
         if self.prepare_query(query) {
             let start = self.profile.is_some().then(Instant::now);
-            self.run(plan, inputs, None, &mut |batch, _, _| {
+            self.run((None, plan), inputs, None, &mut |batch, _, _| {
                 batch.write(&plan.outputs, rows);
                 count += batch.len;
             });
@@ -190,7 +207,7 @@ impl<'a> Database<'a> {
     fn prepare(&mut self, plan: &Plan) -> bool {
         for &relation in &plan.joined {
             self.fill(primary(relation));
-            if self.halt.is_some() || self.tables[primary(relation)].rows() == 0 {
+            if self.halt.is_some() || self.rows(relation) == 0 {
                 return false;
             }
         }
@@ -233,7 +250,7 @@ impl<'a> Database<'a> {
         self.fill(primary(relation));
         self.start(table);
         let copy = self.schedule.strata[stratum].mirrors.iter().find(|copy| copy.head == table);
-        let work = self.tables[primary(relation)].rows();
+        let work = self.rows(relation);
         self.tables[table].expect(work);
         self.fire(copy.expect("every mirror has one"), Firing { work, ..Firing::default() });
     }
@@ -285,14 +302,7 @@ impl<'a> Database<'a> {
                 self.limited(|this| this.go_by_rounds(relations, stratum))
             }
             Method::Eager => {
-                for rule in &stratum.base {
-                    if self.prepare(&rule.plan) {
-                        let first = rule.plan.joined.first();
-                        let work = first.map_or(0, |&id| self.tables[primary(id)].rows());
-                        self.tables[rule.head].expect(work / 4);
-                        self.fire(rule, Firing { work: work.max(self.grain), ..Firing::default() });
-                    }
-                }
+                stratum.base.iter().for_each(|rule| self.fire_once(rule));
                 if !stratum.recursive.is_empty() {
                     self.limited(|this| this.saturate(relations, stratum));
                 }
@@ -300,7 +310,16 @@ impl<'a> Database<'a> {
         }
         for &id in relations {
             self.tables[primary(id)].finish();
-            self.finished_rows += self.tables[primary(id)].rows();
+            self.finished_rows += self.rows(id);
+        }
+    }
+
+    /// Runs a rule on all the rows that there are.
+    fn fire_once(&mut self, rule: &Rule) {
+        if self.prepare(&rule.plan) {
+            let work = rule.plan.joined.first().map_or(0, |&id| self.rows(id));
+            self.tables[rule.head].expect(work / 4);
+            self.fire(rule, Firing { work: work.max(self.grain), ..Firing::default() });
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::datalog::machine::Batch;
-use crate::datalog::plan::{Layout, Operand};
+use crate::datalog::plan::Operand;
 use crate::datalog::table::keys::Deal;
 use crate::datalog::table::shard::{Shard, unrolled};
 use crate::datalog::watch::Watch;
@@ -39,8 +39,8 @@ pub struct Receipt<'a> {
 }
 
 impl<'a> Receipt<'a> {
-    pub fn new(head: &Layout, watch: &'a Watch<'a>) -> Self {
-        Self { watch: (!head.is_copy).then_some(watch), news: 0.into() }
+    pub fn new(is_copy: bool, watch: &'a Watch<'a>) -> Self {
+        Self { watch: (!is_copy).then_some(watch), news: 0.into() }
     }
 
     #[inline]

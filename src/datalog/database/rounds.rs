@@ -46,7 +46,7 @@ impl Database<'_> {
                 for rule in rules {
                     if self.prepare(&rule.plan) {
                         let (start, before) = (self.begin(), rows.len());
-                        self.run(&rule.plan, &[key], None, &mut |batch, _, _| {
+                        self.run((None, &rule.plan), &[key], None, &mut |batch, _, _| {
                             batch.write(&rule.plan.outputs, &mut rows)
                         });
                         self.watch.count((rows.len() - before) / arity);
@@ -155,7 +155,7 @@ impl Database<'_> {
             }
             let (start, delta) = (self.begin(), new.map(Delta::all));
 
-            self.run(plan, &[], delta, &mut |batch, tables, watch| {
+            self.run((Some(head.id), plan), &[], delta, &mut |batch, tables, watch| {
                 let before = found.len();
                 batch.write(&plan.outputs, &mut rows);
                 for row in rows

@@ -16,15 +16,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::firing::{Firing, Worker};
-use super::lane::Lane;
+use super::firing::{Firing, Worker, were_known};
+use super::lane::{Lane, Recursion};
 use super::outbox::{Outbox, Outboxes, Receipt};
 use super::recursion::Doubt;
 use super::{Database, Halt};
 use crate::datalog::layouts::primary;
 use crate::datalog::machine::{Access, Lender, Scene, Space, Tables};
 use crate::datalog::plan::{Path, TableId};
-use crate::datalog::schedule::{Rule, Schedule, Stratum};
+use crate::datalog::schedule::{Rule, Schedule};
 use crate::datalog::table::shard::Shard;
 use crate::datalog::watch::Watch;
 use crate::lang::RelationId;
@@ -78,12 +78,11 @@ struct Team<'a> {
 impl Database<'_> {
     pub(super) fn saturate_together(
         &mut self,
-        relations: &[RelationId],
-        stratum: &Stratum,
+        Recursion { relations, stratum, rules }: Recursion,
         lanes: Vec<Lane>,
         doubt: Option<Doubt>,
     ) {
-        let reads = || stratum.recursive.iter().flat_map(|rule| &rule.plan.reads);
+        let reads = || rules.iter().flat_map(|rule| &rule.plan.reads);
         reads().for_each(|&(table, path)| self.prepare_table(table, path));
         let mirrors = stratum.mirrors.iter().map(|copy| copy.head).filter(|&id| self.started[id]);
         let mut shared = FxHashMap::default();
@@ -185,7 +184,7 @@ impl Team<'_> {
         }
         if shared.has_aside.load(SeqCst) {
             let mut aside = shared.aside.lock().expect("no thread panicked");
-            let receipt = Receipt::new(&self.schedule.layouts[table], self.watch);
+            let receipt = Receipt::new(true, self.watch);
             for (number, mut outbox) in aside.drain(..) {
                 self.deliver((table, number), &mut outbox, &receipt, true);
             }
@@ -237,8 +236,8 @@ struct Member<'t, 'a> {
     team: &'t Team<'a>,
     space: &'t mut Space,
     own: usize,
-    /// For each head that it has had results for.
-    mail: Vec<(TableId, Outboxes)>,
+    /// For each head that it has had results for, with copies apart.
+    mail: Vec<((TableId, bool), Outboxes)>,
 }
 
 impl Member<'_, '_> {
@@ -263,15 +262,16 @@ impl Member<'_, '_> {
 
     fn fire(
         &mut self,
-        Rule { head, plan, .. }: &Rule,
+        Rule { head, plan, is_copy, .. }: &Rule,
         Firing { delta, prunes, .. }: Firing,
     ) -> bool {
         let (team, head) = (self.team, *head);
         if !team.shared.contains_key(&head) || team.halt.get().is_some() {
             return false;
         }
-        let place = self.mail.iter().position(|&(table, _)| table == head).unwrap_or_else(|| {
-            self.mail.push((head, Outboxes::default()));
+        let address = (head, *is_copy);
+        let place = self.mail.iter().position(|known| known.0 == address).unwrap_or_else(|| {
+            self.mail.push((address, Outboxes::default()));
             self.mail.len() - 1
         });
         let (outboxes, relation) = (&mut self.mail[place].1, team.schedule.layouts[head].relation);
@@ -306,13 +306,13 @@ impl Member<'_, '_> {
         if watch.is_halted() {
             let _ = team.halt.set(Halt::Limit(relation, plan.span));
         }
-        before - self.mail[place].1.words() > 3 * news * plan.outputs.len()
+        were_known(plan, before - self.mail[place].1.words(), news)
     }
 
     /// Delivers what is worth it, or else `all`, of one head's results. Returns how many were new.
     fn send(&mut self, place: usize, all: bool) -> usize {
-        let (team, (head, outboxes)) = (self.team, &mut self.mail[place]);
-        let receipt = Receipt::new(&team.schedule.layouts[*head], team.watch);
+        let (team, ((head, is_copy), outboxes)) = (self.team, &mut self.mail[place]);
+        let receipt = Receipt::new(*is_copy, team.watch);
         for (number, outbox) in outboxes.boxes.iter_mut().enumerate() {
             let (words, post) = (outbox.words(), &team.posts[number]);
             let is_hungry = || team.busy.load(Relaxed) < team.posts.len();

@@ -335,9 +335,10 @@ impl Shard {
         self.sets[first as usize..].iter().copied()
     }
 
-    /// From now on new rows wait for rules, as do all that it has.
-    pub fn start_agenda(&mut self) {
+    /// From now on new rows wait for rules, and perhaps all that it has.
+    pub fn start_agenda(&mut self, with_all: bool) {
         let waiting = match &self.keys {
+            _ if !with_all => Bitmap::default(),
             Keys::Dense(present) => present.clone(),
             Keys::Listed(listed) => {
                 let mut all = Bitmap::default();

@@ -23,16 +23,14 @@ use super::schedule::Tuning;
 use super::table::Table;
 use super::table::keys::Deal;
 use super::watch::Progress;
-use super::{Database, Facts, Schedule};
+use super::{Database, Facts, STACK_BYTES, Schedule};
 use crate::diagnostic::Span;
-use crate::lang::{Program, Query, Relation, RelationId, Word};
+use crate::lang::{Program, Relation, RelationId, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
 
 /// Less work than this is not worth starting again for.
 const PATIENCE: usize = 20_000;
-/// Evaluation recurses from a relation to those that it reads.
-const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Input {
@@ -181,23 +179,17 @@ fn rewritten(program: &Program, tuning: &mut Tuning) -> Program {
         if !tuning.is_naive
             && relations.all(|relation| relation.is_monotone() && relation.order.is_none())
         {
-            tuning.copies.extend(narrow(&mut new, number));
+            narrow(&mut new, number, &mut tuning.roles);
             split(&mut new, number);
         }
     }
     new
 }
 
-/// Adds a relation with one rule to the stratum of `owner`, for which it stands in messages.
-fn add_helper(program: &mut Program, owner: RelationId, rule: Query) -> RelationId {
+/// Adds a relation to the stratum of `owner`, for which it stands in messages.
+fn add_helper(program: &mut Program, owner: RelationId, arity: usize) -> RelationId {
     let Relation { span, stratum, .. } = program.relations[owner];
-    let helper = Relation {
-        span,
-        stratum,
-        arity: rule.outputs.len(),
-        rules: vec![rule],
-        ..Relation::default()
-    };
+    let helper = Relation { span, stratum, arity, ..Relation::default() };
     program.strata[stratum].push(program.relations.next_idx());
     program.relations.push(helper)
 }

@@ -40,12 +40,14 @@ impl Domains {
     pub fn are_far_apart(&self, rows: &Rows) -> bool {
         const FAR: u32 = 1 << 16;
         const SAMPLE: usize = 1024;
+        // The lowest numbers are few enough to stay in it.
+        let is_far = |a: Word, b: Word| a.abs_diff(b) > FAR && a.min(b).unsigned_abs() > FAR / 16;
         let (mut far, mut all) = (0, 0);
         for (words, columns) in rows.iter().zip(&self.columns) {
             let mut pairs = (0..columns.len()).array_combinations();
             let pair = pairs.find(|&[a, b]| columns[a].is_some() && columns[a] == columns[b]);
             for row in words.chunks_exact(columns.len()).step_by(SAMPLE) {
-                far += usize::from(pair.is_some_and(|[a, b]| row[a].abs_diff(row[b]) > FAR));
+                far += usize::from(pair.is_some_and(|[a, b]| is_far(row[a], row[b])));
                 all += 1;
             }
         }

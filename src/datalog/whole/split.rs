@@ -17,11 +17,9 @@ pub fn split(program: &mut Program, stratum: usize) {
                     vec![rule.literals[first].clone(), second],
                     kept.iter().copied().map(Some).collect(),
                 );
-                let relation = super::add_helper(
-                    program,
-                    head,
-                    Query { literals, outputs: kept, ..rule.clone() },
-                );
+                let relation = super::add_helper(program, head, kept.len());
+                let join = Query { literals, outputs: kept, ..rule.clone() };
+                program.relations[relation].rules.push(join);
                 rule.literals[first] = Literal::Atom(Atom { relation, arguments, span: rule.span });
             }
         }
