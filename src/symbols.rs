@@ -52,6 +52,11 @@ impl Symbols {
         }
     }
 
+    /// In the order of their numbers.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.spans.iter().map(|span| span.of(&self.text))
+    }
+
     pub fn bytes(&self) -> usize {
         self.text.len()
     }

@@ -161,6 +161,33 @@ fn files_are_read_as_the_standard_library_would() {
 }
 
 #[test]
+fn a_large_file_gives_the_same_rows_and_faults_on_any_number_of_threads() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = ".decl r(a: symbol, b: number, c: symbol) .input r(headers = true)
+        .decl s(a: symbol, b: number, c: number) .output s
+        s(a, b, ord(c)) :- r(a, b, c).";
+    let program = Program::from_text("s.dl", text).unwrap();
+    let rows = |threads: usize| {
+        let mut facts = program.facts().with_threads(threads.try_into().unwrap());
+        facts.load(folder.path()).map_err(|error| error.to_string())?;
+        Ok::<_, String>(facts.solve(&Options::default()).unwrap().rows("s").unwrap())
+    };
+    let (mut random, padding) = (fastrand::Rng::with_seed(3), "-".repeat(60));
+    // A spare field takes a row off the quick path.
+    let mut row = |number| {
+        let end = random.choice(["\n", "\r\n", "\n\n", "\tspare\n"]).unwrap();
+        format!("{padding}{}\t{number}\tc{}{end}", random.u16(..), random.u16(..))
+    };
+    let lines = format!("a\tb\tc\n{}", (0..50_000).map(&mut row).join(""));
+    for end in ["", "a\tnot a number\tc\n"] {
+        std::fs::write(folder.path().join("r.facts"), format!("{lines}{end}")).unwrap();
+        let alone = rows(1);
+        assert_eq!(alone.as_ref().map(Vec::len).ok(), end.is_empty().then_some(50_000));
+        assert!(rows(2) == alone && rows(3) == alone);
+    }
+}
+
+#[test]
 fn a_bad_row_is_placed_however_far_in_it_is() {
     let rows: [&[u8]; 7] = [
         b"1\tx",

@@ -16,10 +16,10 @@ fn every_way_of_solving_gives_the_same_rows() {
             (Program::from_file(&path).unwrap(), std::fs::read_to_string(&path).unwrap());
         let results = text.rsplit_once(".printsize").unwrap().1.split(',').map(str::trim);
         let solve = |threads: usize, is_naive| {
-            let mut facts = program.facts();
+            let threads = threads.try_into().unwrap();
+            let mut facts = program.facts().with_threads(threads);
             facts.load(folder.path()).unwrap();
-            let options =
-                Options { threads: threads.try_into().ok(), is_naive, ..Options::default() };
+            let options = Options { threads: Some(threads), is_naive, ..Options::default() };
             let solution = facts.solve(&options).unwrap();
             results.clone().map(|relation| solution.rows(relation).unwrap()).collect::<Vec<_>>()
         };

@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     let program = Program::from_file(&arguments.program)?;
     lap("compiling");
-    let mut facts = program.facts();
+    let mut facts = program.facts().with_threads(arguments.jobs);
     facts.load(&arguments.fact_dir)?;
     lap("loading");
     let folder = Some(arguments.output_dir.as_path()).filter(|&folder| folder != Path::new("-"));

@@ -26,12 +26,12 @@ mod check;
 mod decimal;
 mod naturals;
 mod notation;
+mod pieces;
 mod read;
 mod values;
 mod write;
 
 use std::fs::File;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -45,12 +45,9 @@ use self::read::Reader;
 pub use self::values::{Error, Value};
 pub use self::write::Output;
 use self::write::Sorted;
-use crate::datalog::{functors, whole};
+use crate::datalog::{STACK_BYTES, functors, whole};
 use crate::diagnostic::{self, Fault};
 use crate::lang::{self, Direction, Kind, Numeric, Origin, RelationId, Transfer, Word};
-
-/// Room for the deepest recursion that the stated limits allow.
-const STACK_BYTES: usize = 64 << 20;
 
 /// A checked program.
 pub struct Program(pub(crate) lang::Program);
@@ -80,7 +77,8 @@ impl Program {
         let program = &self.0;
         let store =
             Store { program, symbols: program.symbols.clone(), records: Default::default() };
-        Facts { store, rows: program.relations.iter().map(|_| Vec::new()).collect() }
+        let rows = program.relations.iter().map(|_| Vec::new()).collect();
+        Facts { store, rows, threads: NonZeroUsize::MIN }
     }
 }
 
@@ -104,6 +102,7 @@ fn transferred(program: &lang::Program, name: &str, is_input: bool) -> Result<Re
 pub struct Facts<'p> {
     pub(crate) store: Store<'p>,
     pub(crate) rows: IndexVec<RelationId, Vec<Word>>,
+    threads: NonZeroUsize,
 }
 
 /// How to solve. The default is one thread and no limits.
@@ -125,6 +124,11 @@ pub struct Options<'a> {
 pub type Progress<'a> = dyn Fn(&str, usize) + Sync + 'a;
 
 impl<'p> Facts<'p> {
+    /// Has [`Self::load`] read each large file on this many threads. The default is one.
+    pub fn with_threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads, ..self }
+    }
+
     /// Adds a row to an `.input` relation.
     pub fn insert(&mut self, relation: &str, row: &[Value]) -> Result<(), Error> {
         let program = self.store.program;
@@ -158,7 +162,9 @@ impl<'p> Facts<'p> {
         let (program, mut diagnostics) = (self.store.program, Vec::new());
         for format in program.transfers.iter().filter(|it| it.direction == Direction::Input) {
             let read = match format.input_file(program).map(|file| folder.as_ref().join(file)) {
-                None => self.read(format, "<stdin>", std::io::stdin().lock(), 0),
+                None => self.read(format, "<stdin>", |reader| {
+                    reader.read_from(1, std::io::stdin().lock(), 0)
+                }),
                 Some(path) => self.read_file(format, &path),
             };
             diagnostics.extend(read.err().into_iter().flat_map(|error| error.diagnostics));
@@ -175,25 +181,30 @@ impl<'p> Facts<'p> {
         format: &Transfer,
         path: &Path,
     ) -> Result<(), diagnostic::Error> {
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len() as usize, file)));
+        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
         let (size, file) = opened.map_err(|error| unreadable(path, error))?;
-        self.read(format, &path.display().to_string(), file, size)
+        let threads = self.threads.get();
+        self.read(format, &path.display().to_string(), |reader| {
+            let before = reader.rows.len();
+            reader.read_in_pieces(path, size, threads).map(Ok).unwrap_or_else(|| {
+                reader.rows.truncate(before);
+                reader.read_from(1, file, size as usize)
+            })
+        })
     }
 
+    /// Adds no row unless all can be read.
     fn read(
         &mut self,
         format: &Transfer,
         file: &str,
-        source: impl Read,
-        size: usize,
+        read: impl FnOnce(&mut Reader) -> Result<(), diagnostic::Error>,
     ) -> Result<(), diagnostic::Error> {
         let relation = &self.store.program.relations[format.relation];
         let rows = &mut self.rows[relation.link.unwrap_or(format.relation)];
-        let before = rows.len();
-        let read =
-            Reader { file, format, columns: &relation.columns, store: &mut self.store, rows }
-                .read(source, size);
-        read.inspect_err(|_| rows.truncate(before))
+        let (before, columns) = (rows.len(), &relation.columns);
+        read(&mut Reader { file, format, columns, store: &mut self.store, rows })
+            .inspect_err(|_| rows.truncate(before))
     }
 
     /// Computes the relations that `.output` and `.printsize` name.

@@ -33,9 +33,14 @@ type Field<'t> = (Range<usize>, Cow<'t, str>);
 struct Names<'t>(Vec<&'t str>, Vec<usize>);
 
 impl Reader<'_, '_> {
-    /// `size` is how many bytes to expect, or 0.
-    pub fn read(mut self, mut source: impl Read, size: usize) -> Result<(), Error> {
-        let (mut buffer, mut filled, mut line) = (vec![0; BUFFER_BYTES + SLACK], 0, 1);
+    /// The source starts at line `first`. `size` is how many bytes to expect, or 0.
+    pub fn read_from(
+        &mut self,
+        first: usize,
+        mut source: impl Read,
+        size: usize,
+    ) -> Result<(), Error> {
+        let (mut buffer, mut filled, mut line) = (vec![0; BUFFER_BYTES + SLACK], 0, first);
         loop {
             let room = buffer.len() - SLACK;
             let count = match source.read(&mut buffer[filled..room]) {
@@ -51,7 +56,7 @@ impl Reader<'_, '_> {
                 filled += 1;
             }
             let end = memchr::memrchr(b'\n', &buffer[..filled]).map_or(0, |last| last + 1);
-            let (is_first, before) = (line == 1, self.rows.len());
+            let (is_first, before) = (line == first, self.rows.len());
             let done = self.lines(&buffer, end, &mut line, count == 0)?;
             if count == 0 {
                 return Ok(());
@@ -113,6 +118,7 @@ impl Reader<'_, '_> {
             self.rows.truncate(before);
             names.0.truncate(named);
             names.1.truncate(named);
+            self.intern(&mut names);
             let Some(length) = self.row_length(&bytes[at..end]).or(is_last.then_some(end - at - 1))
             else {
                 break;
@@ -127,11 +133,16 @@ impl Reader<'_, '_> {
             *line += 1 + memchr::memchr_iter(b'\n', row).count();
             at += length + 1;
         }
-        let mut places = names.1.into_iter();
-        self.store.symbols.intern_all(&names.0, |symbol| {
+        self.intern(&mut names);
+        Ok(at)
+    }
+
+    fn intern(&mut self, Names(names, places): &mut Names) {
+        let mut places = places.drain(..);
+        self.store.symbols.intern_all(names, |symbol| {
             self.rows[places.next().expect("each has one")] = symbol.word()
         });
-        Ok(at)
+        names.clear();
     }
 
     /// The delimiter, if [`Self::plain_row`] understands the format.

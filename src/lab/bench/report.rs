@@ -117,7 +117,7 @@ pub fn solve_and_report(
 ) -> Result<String, Error> {
     let start = Instant::now();
     let program = Program::from_file(path)?;
-    let (compiled, mut facts) = (Instant::now(), program.facts());
+    let (compiled, mut facts) = (Instant::now(), program.facts().with_threads(threads));
     facts.load(folder)?;
     let loaded = Instant::now();
     let solved =
