@@ -16,7 +16,10 @@ impl Search {
     pub fn new<I: Iterator<Item = u32>>(nodes: usize, successors: impl Fn(u32) -> I) -> Self {
         let mut place = vec![UNSEEN; nodes];
         place[0] = 0;
-        let mut search = Self { preorder: vec![0], postorder: Vec::new(), parent: vec![0], place };
+        let [preorder, postorder, parent] = [(); 3].map(|()| Vec::with_capacity(nodes));
+        let mut search = Self { preorder, postorder, parent, place };
+        search.preorder.push(0);
+        search.parent.push(0);
         let mut stack = vec![(0, successors(0))];
         while let Some((node, rest)) = stack.last_mut() {
             match rest.find(|&next| search.place[next as usize] == UNSEEN) {

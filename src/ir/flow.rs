@@ -58,7 +58,7 @@ pub struct Edge {
     pub landing: Landing,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Node {
     /// The place in reverse postorder; `None` if unreachable.
     pub rank: Option<u32>,
@@ -85,8 +85,10 @@ pub struct Flow {
 impl Flow {
     /// `critical` is the landing of an edge that only a new block could serve.
     pub fn new(unit: &Unit, blocks: Run<BlockId>, critical: Landing) -> Self {
-        let nodes = IndexVec::from_vec(vec![Node::default(); blocks.count()]);
-        let mut flow = Self { blocks, nodes, edges: Vec::new() };
+        let edges = blocks.iter().map(|block| unit.labels(unit.terminator(block)).len()).sum();
+        let mut nodes = IndexVec::with_capacity(blocks.count() + edges);
+        nodes.raw.resize_with(blocks.count(), Node::default);
+        let mut flow = Self { blocks, nodes, edges: Vec::with_capacity(edges) };
         flow.link(unit, critical);
         if flow.edges.is_empty() {
             flow.nodes[0] = Node { rank: Some(0), leave: 1, ..Node::default() };

@@ -25,7 +25,7 @@ impl<'t> Module<'t> {
     pub fn scan(text: &'t str) -> Result<Self, Fault> {
         let format = match text.len() {
             ..=MAX_BYTES if mir::is_mir(text) => Format::Mir(mir::Module::scan(text)?),
-            ..=MAX_BYTES => Format::Llvm(Box::new(llvm::Module::scan(text)?)),
+            ..=MAX_BYTES => Format::Llvm(Box::new(llvm::Module::scan_together(text)?)),
             _ => {
                 let message = "the module is larger than 1 GiB, which is the limit";
                 return Err(Fault::new(Span::default(), message));

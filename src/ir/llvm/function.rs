@@ -1,8 +1,8 @@
 //! The grammar of functions: a header, then blocks.
 
 use super::cursor::{Name, Token};
-use super::module::starts_entity;
 use super::reader::Reader;
+use super::scan::starts_entity;
 use super::typing::check_types;
 use crate::diagnostic::{Fault, Span};
 use crate::ir::verify::verify;

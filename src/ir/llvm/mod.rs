@@ -12,6 +12,7 @@ mod instruction;
 mod module;
 mod names;
 mod reader;
+mod scan;
 mod spelling;
 mod types;
 mod typing;

@@ -46,7 +46,11 @@ struct Use {
 
 #[derive(Default)]
 pub struct Scope<'t> {
+    /// What `%0`, `%1` and so on stand for, up to the first gap.
+    numbered: Vec<Local>,
     names: HashTable<(Name<'t>, Local)>,
+    /// A guess at how many there will be, if there are any.
+    expected_names: usize,
     next_number: u32,
     pub has_funclets: bool,
     uses: Vec<Use>,
@@ -85,13 +89,37 @@ impl<'t> Scope<'t> {
         )
     }
 
+    /// Returns whether the name is new.
+    fn insert(&mut self, name: Name<'t>, target: Local) -> bool {
+        if matches!(name, Name::Number(number) if number as usize == self.numbered.len()) {
+            self.numbered.push(target);
+            return true;
+        }
+        let rehash = |entry: &(Name, Local)| hash(&entry.0);
+        self.names.reserve(std::mem::take(&mut self.expected_names), rehash);
+        let entry = self.names.entry(hash(&name), |entry| entry.0 == name, rehash);
+        let Entry::Vacant(free) = entry else { return false };
+        free.insert((name, target));
+        true
+    }
+
+    fn get(&self, name: &Name) -> Option<Local> {
+        match *name {
+            Name::Number(number) if let Some(&target) = self.numbered.get(number as usize) => {
+                Some(target)
+            }
+            _ => self.names.find(hash(name), |entry| entry.0 == *name).map(|entry| entry.1),
+        }
+    }
+
     /// Makes ready for a function of so many bytes.
     pub fn clear(&mut self, bytes: usize) {
         // Clearing costs a table's capacity, which one huge function must not fix for the rest.
         const SMALL: usize = 256;
         self.names.clear();
         self.names.shrink_to(SMALL, |entry| hash(&entry.0));
-        self.names.reserve(bytes / 64, |entry| hash(&entry.0));
+        self.numbered.clear();
+        self.expected_names = bytes / 64;
         self.known_constants.clear();
         self.known_constants.shrink_to(SMALL);
         self.next_number = 0;
@@ -139,12 +167,9 @@ impl Reader<'_, '_> {
             }
             Name::Short(_) | Name::Text(_) => Label::Text(place),
         };
-        let entry =
-            self.scope.names.entry(hash(&name), |entry| entry.0 == name, |entry| hash(&entry.0));
-        let Entry::Vacant(free) = entry else {
+        if !self.scope.insert(name, target) {
             return Err(Fault::new(place, format!("`%{}` is defined twice", place.of(text))));
-        };
-        free.insert((name, target));
+        }
         self.unit.mentions.extend(span.map(|span| Mention {
             span,
             target,
@@ -198,8 +223,7 @@ impl Reader<'_, '_> {
         let Use { span, wanted, role } = self.scope.uses[index];
         let text = span.of(self.unit.text);
         let fault = |cause: &str| Err(Fault::new(span, format!("`{text}` {cause}")));
-        let name = Name::new(&text[1..]);
-        let Some(&(_, target)) = self.scope.names.find(hash(&name), |entry| entry.0 == name) else {
+        let Some(target) = self.scope.get(&Name::new(&text[1..])) else {
             return fault("is not defined");
         };
         match (target, wanted) {
