@@ -7,13 +7,16 @@ use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use super::batch::Job;
-use super::grower::{Grower, Place, Row};
+use super::grower::{Grower, Place, Solved};
 use super::tree::Tree;
 use super::{Engine, Pass, Profile};
 use crate::datalog::Database;
 use crate::diagnostic::{Error, Fault};
 use crate::ir::Unit;
 use crate::lang::Report;
+
+/// Of one report in one batch. Rows are found by 32-bit offsets.
+const MAX_WORDS: usize = 1 << 30;
 
 /// What evaluates the Datalog of an analysis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,25 +38,32 @@ pub struct Findings {
     pub profile: Profile,
     report: Tree,
     /// By the offset that they stand beside, and then by the name that they need there.
-    notes: Vec<(Place, Tree)>,
+    notes: Vec<(Place, String)>,
 }
 
 impl Findings {
     /// The tree of the `.report`s.
     pub fn json(&self) -> Json {
-        self.report.json()
+        serde_json::to_value(&self.report).expect("its keys are text")
+    }
+
+    /// The same as indented text, which is several times quicker than printing [`Self::json`].
+    pub fn json_text(&self) -> String {
+        serde_json::to_string_pretty(&self.report).expect("its keys are text")
     }
 
     /// The module that was analysed, with the `.note`s as comments.
     pub fn beside(&self, module: &str) -> String {
-        let line_end =
-            |at: usize| module[at..].find(['\r', '\n']).map_or(module.len(), |end| at + end);
-        let (mut out, mut copied) = (String::new(), 0);
+        let line_end = |at: usize| {
+            memchr::memchr2(b'\r', b'\n', &module.as_bytes()[at..])
+                .map_or(module.len(), |end| at + end)
+        };
+        let (mut out, mut copied) = (String::with_capacity(2 * module.len()), 0);
         for ((offset, name), note) in &self.notes {
             let end = if *offset < copied { copied } else { line_end(*offset) };
             out.extend([&module[copied..end], "  ; "]);
             out.extend(name.iter().flat_map(|name| [&**name, " "]));
-            out.extend(note.plain().chars().map(|c| if c.is_control() { ' ' } else { c }));
+            out.extend(Itertools::intersperse(note.split(char::is_control), " "));
             copied = end;
         }
         out + &module[copied..]
@@ -104,27 +114,24 @@ impl Engine {
 }
 
 /// The time of solving one batch, its share of the report if it has any, and its notes.
-type Part = (Duration, Option<Tree>, Vec<(Place, Tree)>);
+type Part = (Duration, Option<Tree>, Vec<(Place, String)>);
 
-fn analyze(job: &Job, unit: &Unit, database: &mut Database) -> Result<Part, Error> {
+fn analyze<'p>(job: &Job<'p>, unit: &Unit, database: &mut Database) -> Result<Part, Error> {
     let program = &job.pass.program;
     let wanted =
         program.reports.iter().filter(|report| job.engine.notes || report.subject.is_none());
-    let solve = |report: &Report| {
+    let solve = |report: &'p Report| {
         let mut words = Vec::new();
-        (database.query(report.query, &[], &mut words), words)
+        Solved { report, rows: database.query(report.query, &[], &mut words), words }
     };
-    let solved = wanted.clone().map(solve).collect_vec();
+    let solved = wanted.map(solve).collect_vec();
     job.check_growth(database)?;
-    let (mut rows, mut notes) = (Vec::new(), Vec::new());
-    for (report, (count, words)) in wanted.zip(&solved) {
-        let width = program.queries[report.query].outputs.len();
-        let own = (0..*count).map(|index| Row::new(report, &words[index * width..][..width]));
-        if report.subject.is_some() { notes.extend(own) } else { rows.extend(own) }
+    if let Some(large) = solved.iter().find(|solved| solved.words.len() > MAX_WORDS) {
+        let message = "this gives over a billion values, which is the limit";
+        return Err(job.in_rules(Fault::new(large.report.span, message)));
     }
-    let mut grower = Grower::new(program, unit, &database.symbols);
-    let report = (!rows.is_empty()).then(|| grower.tree(&mut rows, 0)).transpose();
-    let grown = report.and_then(|report| Ok((report, grower.notes(notes)?)));
+    let mut grower = Grower::new(program, unit, &database.symbols, &solved);
+    let grown = grower.report().and_then(|report| Ok((report, grower.notes()?)));
     let (report, notes) = grown.map_err(|fault| job.in_rules(fault))?;
     Ok((database.solving.saturating_sub(database.loading), report, notes))
 }

@@ -27,34 +27,44 @@ impl Engine {
         )?;
         let mut types = SCHEMA.lines().filter(|line| line.starts_with(".type"));
         let (mut schema, mut files) = (types.join("\n") + "\n", Vec::new());
-        let mut add = |name: &str, columns: &str, rows: &mut dyn Iterator<Item = String>| {
+        let mut add = |name: &str, columns: &str, rows: String| {
             let _ = write!(schema, "\n.decl {name}{columns}\n.input {name}\n");
-            files.push((format!("{name}.facts"), rows.map(|row| row + "\n").collect()));
+            files.push((format!("{name}.facts"), rows));
         };
         self.with_job(&pass, name, text, |job| {
             // One batch, so that no two functions share a number.
             job.solve(job.module.definitions(), |unit, points, database| {
                 let relations = pass.program.relations.iter_enumerated();
                 for (id, relation) in relations.filter(|(_, relation)| relation.is_input) {
-                    let mut rows = Vec::new();
-                    database.for_each_row(id, |row| rows.push(row.to_vec()));
-                    let cell = |(&sort, word): (&Sort, Word)| match sort {
-                        Sort::Symbol => escaped(&database.symbols[Symbol::from_word(word)]),
-                        _ => word.to_string(),
-                    };
-                    let line =
-                        |row| pass.signatures().relations[id].iter().zip(row).map(cell).join("\t");
-                    let columns = declaration(&SCHEMA[relation.span.end as usize..]);
-                    add(&relation.name, columns, &mut rows.into_iter().sorted().map(line));
+                    let (mut words, mut out) = (Vec::new(), String::new());
+                    database.for_each_row(id, |row| words.extend_from_slice(row));
+                    for row in words.chunks(relation.arity).sorted() {
+                        for (&sort, &word) in pass.signatures().relations[id].iter().zip(row) {
+                            match sort {
+                                Sort::Symbol => {
+                                    escape(&database.symbols[Symbol::from_word(word)], &mut out)
+                                }
+                                _ => out.push_str(itoa::Buffer::new().format(word)),
+                            }
+                            out.push('\t');
+                        }
+                        out.pop();
+                        out.push('\n');
+                    }
+                    add(&relation.name, declaration(&SCHEMA[relation.span.end as usize..]), out);
                 }
                 let lines = Lines::of_all(text);
                 let names = job.names(unit, points, &lines, None);
                 for ((name, columns, sort), count) in
                     NAMES.into_iter().zip([unit.values.len(), unit.blocks.len()])
                 {
-                    let line =
-                        |id| format!("{id}\t{}", escaped(&names.word(database, sort, id as Word)));
-                    add(name, columns, &mut (0..count).map(line));
+                    let mut out = String::new();
+                    for id in 0..count as Word {
+                        out.extend([itoa::Buffer::new().format(id), "\t"]);
+                        escape(&names.word(database, sort, id), &mut out);
+                        out.push('\n');
+                    }
+                    add(name, columns, out);
                 }
                 Ok(())
             })
@@ -65,6 +75,11 @@ impl Engine {
 }
 
 /// A `.facts` file has no escapes, so what would end a column is spelled as LLVM spells it.
-fn escaped(text: &str) -> String {
-    text.replace('\t', r"\09").replace('\n', r"\0A").replace('\r', r"\0D")
+fn escape(text: &str, out: &mut String) {
+    for character in text.chars() {
+        match character {
+            '\t' | '\n' | '\r' => _ = write!(out, "\\{:02X}", character as u8),
+            _ => out.push(character),
+        }
+    }
 }

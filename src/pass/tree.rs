@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::Value as Json;
+use serde::{Serialize, Serializer};
 use smallvec::SmallVec;
 
 use crate::lang::{Container, Word};
@@ -55,21 +55,6 @@ impl Tree {
         Some(Tree::Node(container, merged.collect::<Option<_>>()?))
     }
 
-    pub fn json(&self) -> Json {
-        match self {
-            &Tree::Number(number) => number.into(),
-            &Tree::Truth(truth) => truth.into(),
-            Tree::Null => Json::Null,
-            Tree::Text(_) | Tree::Node(Container::Text, _) => self.plain().into(),
-            Tree::Node(Container::List, children) => {
-                children.iter().map(|(_, child)| child.json()).collect()
-            }
-            Tree::Node(Container::Map, children) => {
-                children.iter().map(|(keys, child)| (name(keys), child.json())).collect()
-            }
-        }
-    }
-
     /// As in `live: 1100 0001, cacheable`. A member that is `true` shows only its name.
     pub fn plain(&self) -> String {
         let mut out = String::new();
@@ -77,11 +62,12 @@ impl Tree {
         out
     }
 
-    fn write(&self, out: &mut String) {
+    pub fn write(&self, out: &mut String) {
         let (container, children) = match self {
             &Tree::Number(number) => return out.push_str(itoa::Buffer::new().format(number)),
             Tree::Text(text) => return out.push_str(text),
-            Tree::Truth(_) | Tree::Null => return out.push_str(&self.json().to_string()),
+            Tree::Truth(truth) => return out.push_str(&truth.to_string()),
+            Tree::Null => return out.push_str("null"),
             Tree::Node(Container::List, children) if children.is_empty() => {
                 return out.push_str("none");
             }
@@ -97,12 +83,32 @@ impl Tree {
                     continue;
                 }
                 (_, Tree::Node(Container::Map, _)) => {
-                    out.extend([between(", "), name(keys), " (", &child.plain(), ")"]);
+                    out.extend([between(", "), name(keys), " ("]);
+                    child.write(out);
+                    out.push(')');
                     continue;
                 }
                 _ => out.extend([between(", "), name(keys), ": "]),
             }
             child.write(out);
+        }
+    }
+}
+
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            &Tree::Number(number) => to.serialize_i32(number),
+            &Tree::Truth(truth) => to.serialize_bool(truth),
+            Tree::Null => to.serialize_unit(),
+            Tree::Text(text) => to.serialize_str(text),
+            Tree::Node(Container::Text, _) => to.serialize_str(&self.plain()),
+            Tree::Node(Container::List, children) => {
+                to.collect_seq(children.iter().map(|it| &it.1))
+            }
+            Tree::Node(Container::Map, children) => {
+                to.collect_map(children.iter().map(|(keys, child)| (name(keys), child)))
+            }
         }
     }
 }
