@@ -8,7 +8,7 @@ use itertools::Itertools;
 use passlog::{Engine, Findings};
 
 use super::rules::Rules;
-use super::{Failure, files, tell};
+use super::{Failure, abandon, files, tell};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,7 +73,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (printed, profile) = if arguments.show.is_empty() {
         let engine = engine.with_notes(matches!(arguments.format, Format::Text));
         let findings = engine.analyze(&rules, &name, &text)?;
-        (print(arguments, &findings, &text), findings.profile)
+        let printed = print(arguments, &findings, &text);
+        (printed, abandon(findings).profile.clone())
     } else {
         let wanted = arguments.show.iter().map(String::as_str).collect_vec();
         let relations = engine.relations(&rules, &wanted, &name, &text)?;
@@ -97,8 +98,6 @@ fn print(arguments: &Arguments, findings: &Findings, text: &str) -> String {
     }
     match arguments.format {
         Format::Text => findings.beside(text),
-        Format::Json => {
-            serde_json::to_string_pretty(&findings.json()).expect("its keys are text") + "\n"
-        }
+        Format::Json => findings.json_text() + "\n",
     }
 }

@@ -75,6 +75,11 @@ pub fn run() -> ExitCode {
     )
 }
 
+/// Never frees it. The system takes memory back faster, and the process is about to end.
+fn abandon<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
 /// Writes a line to standard error. If that is closed, there is nobody left to tell.
 fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{message}");

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{ArgMatches, Args};
 use passlog::{Engine, Pass};
 
-use super::{Failure, files, tell};
+use super::{Failure, abandon, files, tell};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +43,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
+    // Its threads start while the rules are compiled.
+    let engine = abandon(Engine::new(arguments.jobs)?.with_profile(arguments.profile));
     let places = |option| matches.indices_of(option).into_iter().flatten();
     let mut passes: Vec<_> =
         places("pass").zip(arguments.pass.iter().map(|name| Pass::shipped(name))).collect();
@@ -51,8 +53,7 @@ pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
     let passes: Vec<_> = passes.into_iter().map(|(_, pass)| pass).collect::<Result<_, _>>()?;
 
     let (name, text) = files::read(&arguments.input)?;
-    let outcome =
-        Engine::new(arguments.jobs)?.with_profile(arguments.profile).run(&passes, &name, &text)?;
+    let outcome = abandon(engine.run_owned(&abandon(passes)[..], &name, text)?);
     for report in &outcome.reports {
         report.notes.iter().for_each(|note| tell(format_args!("note: {}: {note}", report.pass)));
         if arguments.stats {

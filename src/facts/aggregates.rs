@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use super::{Lowering, row, rows};
 use crate::datalog::Rows;
@@ -78,7 +79,9 @@ impl Lowering<'_> {
     fn lower_type_lanes(&self, relation: &str, table: &mut Rows) {
         let lanes = Lanes::new(&self.unit.types);
         // Most arrays are only ever in memory, where their lanes are of no interest.
-        for ty in self.unit.values.iter().map(|value| value.ty).dedup().unique() {
+        for ty in
+            self.unit.values.iter().map(|value| value.ty).dedup().unique_with_hasher(FxBuildHasher)
+        {
             match relation {
                 "lane_count" => row!(table, ty, lanes.count(ty)),
                 "type_lane" => (0..lanes.count(ty)).for_each(|lane| row!(table, ty, lane)),

@@ -10,7 +10,7 @@ mod values;
 pub use ids::{Id, Place, Points};
 
 use crate::datalog::{Facts, Rows};
-use crate::ir::{BlockId, DataLayout, Function, Kind, Module, Unit, Value, ValueId};
+use crate::ir::{BlockId, DataLayout, Function, Kind, Module, Run, Unit, Value, ValueId};
 use crate::symbols::Symbols;
 
 /// The declarations of the relations, in the rule language.
@@ -22,6 +22,8 @@ pub struct Lowering<'a> {
     /// For a module that states none.
     layout: &'a DataLayout,
     points: &'a Points,
+    /// The stretches of values that rules see, which are mostly few and long.
+    seen: Vec<Run<ValueId>>,
 }
 
 /// Adds a row whose columns are ids, symbols or numbers.
@@ -49,7 +51,7 @@ impl<'a> Lowering<'a> {
         layout: &'a DataLayout,
         points: &'a Points,
     ) -> Self {
-        Self { module, unit, layout, points }
+        Self { module, unit, layout, points, seen: seen_values(unit) }
     }
 
     /// Unreachable code need not be in SSA form, so rules never see it.
@@ -66,22 +68,30 @@ impl<'a> Lowering<'a> {
     }
 
     fn for_each_value(&self, mut visit: impl FnMut(ValueId)) {
-        for function in &self.unit.functions {
-            for value in function.values.iter() {
-                let is_seen = |block| {
-                    // What falls through has a terminator without text, and other blocks may too.
-                    let Value { opcode, kind, .. } = self.unit.values[value];
-                    function.flow.is_reachable(function.flow.node(block))
-                        && (opcode.is_some()
-                            || kind == Kind::Result
-                            || self.unit.terminator(block) == value)
-                };
-                if self.unit.values[value].block.is_none_or(is_seen) {
-                    visit(value);
-                }
+        self.seen.iter().for_each(|run| run.iter().for_each(&mut visit));
+    }
+}
+
+fn seen_values(unit: &Unit) -> Vec<Run<ValueId>> {
+    let (mut runs, mut start) = (Vec::new(), 0);
+    for function in &unit.functions {
+        for value in function.values.iter() {
+            let Value { opcode, kind, block: Some(block), .. } = unit.values[value] else {
+                continue;
+            };
+            // What falls through has a terminator without text, and other blocks may too.
+            let is_seen = function.flow.is_reachable(function.flow.node(block))
+                && (opcode.is_some() || kind == Kind::Result || unit.terminator(block) == value);
+            if !is_seen {
+                runs.push(Run::new(
+                    std::mem::replace(&mut start, value.index() + 1),
+                    value.index(),
+                ));
             }
         }
     }
+    runs.push(Run::new(start, unit.values.len()));
+    runs
 }
 
 impl Facts for Lowering<'_> {

@@ -17,6 +17,7 @@ mod round;
 mod shipped;
 mod tree;
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -211,23 +212,32 @@ impl Engine {
     /// Runs `passes` in order on the LLVM IR or MIR in `text`, which errors call `name`.
     /// With no pass, the module is only checked.
     pub fn run(&self, passes: &[Pass], name: &str, text: &str) -> Result<Outcome, Error> {
-        let (mut latest, mut name) = (None::<String>, name.to_owned());
-        let (mut reports, mut profile) = (Vec::new(), Profile::default());
+        self.run_on(passes, name, text.into())
+    }
+
+    /// The same, but text that does not change is handed back and not copied.
+    pub fn run_owned(&self, passes: &[Pass], name: &str, text: String) -> Result<Outcome, Error> {
+        self.run_on(passes, name, text.into())
+    }
+
+    fn run_on(&self, passes: &[Pass], name: &str, mut text: Cow<str>) -> Result<Outcome, Error> {
+        let (mut name, mut reports, mut profile) =
+            (name.to_owned(), Vec::new(), Profile::default());
         for pass in passes {
-            let (input, start) = (latest.as_deref().unwrap_or(text), Instant::now());
-            let changed = self.with_job(pass, &name, input, |job| {
+            let start = Instant::now();
+            let changed = self.with_job(pass, &name, &text, |job| {
                 let changed = run_pass(job, start, &mut reports)?;
                 profile.rules.extend(job.profile().rules);
                 Ok(changed)
             })?;
-            if changed.is_some() {
-                (latest, name) = (changed, format!("<output of {}>", pass.name));
+            if let Some(changed) = changed {
+                (text, name) = (changed.into(), format!("<output of {}>", pass.name));
             }
         }
         if passes.is_empty() {
-            self.pool.install(|| check(text)).map_err(|fault| fault.in_file(&name, text))?;
+            self.pool.install(|| check(&text)).map_err(|fault| fault.in_file(&name, &text))?;
         }
-        Ok(Outcome { text: latest.unwrap_or_else(|| text.to_owned()), reports, profile })
+        Ok(Outcome { text: text.into_owned(), reports, profile })
     }
 
     /// Scans a module that `pass` is to run on, and does `work` on the engine's threads.
