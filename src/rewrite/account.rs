@@ -3,7 +3,7 @@
 use egg::Id;
 use index_vec::IndexVec;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Rewriter;
 use super::choices::{ChoiceId, Move, What};
@@ -103,7 +103,7 @@ impl Selection<'_> {
             let rewired = |&(user, index, ..): &(_, _, _, _)| self.rewired.get(&(user, index));
             work.extend(change.rewired.iter().filter_map(rewired));
         }
-        let mut chosen = rustc_hash::FxHashSet::default();
+        let mut chosen = FxHashSet::default();
         while let Some(id) = work.pop() {
             if chosen.insert(id) {
                 work.extend(self.resolved[id].iter().flat_map(|resolved| &resolved.children));

@@ -4,7 +4,8 @@ use index_vec::IndexVec;
 
 use super::choices::{ChoiceId, Choices, ClassId, What};
 use super::hazards::Hazards;
-use super::selection::{Cost, later, weight};
+use super::points::later;
+use super::selection::{Cost, weight};
 use crate::ir::Point;
 
 #[derive(Clone, Copy)]

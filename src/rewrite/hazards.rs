@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::Rewriter;
 use super::choices::{Choice, Choices, What};
 use super::instances::Instances;
+use super::points::input_point;
 use crate::ir::{Access, Detail, Function, Landing, Point, Unit, ValueId};
 use crate::symbols::Symbol;
 
@@ -94,7 +95,7 @@ impl<'a> Hazards<'a> {
                     Point::before(at.node, self.unit.definer(next - 1))
                 }
                 (_, Some(up)) if flow.edge(up).is_none() => flow.end(self.unit, up),
-                (_, Some(edge)) => super::selection::input_point(self.unit, flow, edge),
+                (_, Some(edge)) => input_point(self.unit, flow, edge),
                 _ => return earliest,
             };
             if !flow.precedes(earliest, at) {

@@ -6,6 +6,7 @@
 mod account;
 mod build;
 mod choices;
+mod declared;
 mod direct;
 mod estimates;
 mod extract;
@@ -14,6 +15,7 @@ mod hazards;
 mod instances;
 mod meter;
 mod place;
+mod points;
 mod saturate;
 mod seeds;
 mod selection;
@@ -178,17 +180,5 @@ impl<'a> Rewriter<'a> {
     /// Also gives the choices that the patch uses, in the order of its new instructions.
     pub fn place<'s>(&'s self, selection: &Selection<'s>) -> (Patch<'s>, Vec<ChoiceId>) {
         place::place(self, selection)
-    }
-
-    /// The first instruction that shows the input to be from the wrong stage, with the reason.
-    pub fn misplaced(&mut self) -> Option<(ValueId, Symbol)> {
-        self.reasons("misplaced").first().copied()
-    }
-
-    /// The instructions of `function` that are declared illegal, each with the reason.
-    pub fn illegal(&self, function: FunctionId) -> &[(ValueId, Symbol)] {
-        let values = self.unit.functions[function].values;
-        let up_to = |end| self.illegal.partition_point(|&(value, _)| value < end);
-        &self.illegal[up_to(values.first())..up_to(values.last() + 1)]
     }
 }

@@ -9,7 +9,8 @@ use itertools::Itertools;
 use super::Rewriter;
 use super::choices::{ChoiceId, What};
 use super::instances::Text;
-use super::selection::{Resolved, Selection, input_point, use_point};
+use super::points::{before_both, input_point, use_point};
+use super::selection::{Resolved, Selection};
 use crate::ir::{Flow, Form, Landing, NewId, NewInstruction, Operand, Patch, Point, Unit};
 
 pub fn place<'a>(rewriter: &'a Rewriter, selection: &Selection<'a>) -> (Patch<'a>, Vec<ChoiceId>) {
@@ -171,18 +172,6 @@ fn points(
         }
     }
     points
-}
-
-/// The last point that precedes `a` and `b`.
-fn before_both(unit: &Unit, flow: &Flow, a: Point, b: Point) -> Point {
-    if flow.precedes(b, a) {
-        return b;
-    }
-    let mut at = a;
-    while !flow.precedes(at, b) {
-        at = flow.end(unit, flow.nodes[at.node].dominator.expect("the entry precedes everything"));
-    }
-    at
 }
 
 fn hoist(unit: &Unit, flow: &Flow, mut at: Point, earliest: Point) -> Point {

@@ -1,12 +1,9 @@
-//! Asks Datalog where a stage has work, and what the input costs.
-
-use index_vec::index_vec;
+//! Asks Datalog where a stage has work.
 
 use super::Rewriter;
 use crate::diagnostic::{Fault, Span};
-use crate::ir::{FunctionId, ValueId};
+use crate::ir::FunctionId;
 use crate::lang::{Action, OperationId, Pattern, Rewrite, RewriteId, Term, Trigger, Word};
-use crate::symbols::Symbol;
 
 /// One row of the guard of a rule that needs no match.
 #[derive(Clone, Copy)]
@@ -47,7 +44,7 @@ pub fn subject(action: &Action) -> Option<usize> {
     }
 }
 
-impl Rewriter<'_> {
+impl<'a> Rewriter<'a> {
     /// Starts a stage.
     pub fn seeds(&mut self, stage: usize) -> Result<Seeds, Fault> {
         self.stage = stage;
@@ -103,47 +100,6 @@ impl Rewriter<'_> {
         }
     }
 
-    fn read_costs(&mut self) {
-        let count = self.unit.values.len();
-        let (mut costs, mut pure) = (index_vec![None; count], index_vec![false; count]);
-        self.about_values("cost", |value, row| costs[value] = costs[value].max(Some(row[1])));
-        self.about_values("pure", |value, _| pure[value] = true);
-        let mut operand_costs = std::mem::take(&mut self.operand_costs);
-        self.about_values("operand_cost", |value, row| {
-            let known = operand_costs.entry((value, row[1] as usize)).or_default();
-            *known = row[2].max(*known);
-        });
-        (self.costs, self.operand_costs, self.pure) = (costs, operand_costs, pure);
-        if let Some(units) = self.program.relation("register_unit") {
-            self.database.for_each_row(units, |row| {
-                let [register, unit] = [row[0], row[1]].map(Symbol::from_word);
-                self.units.entry(register).or_default().push(unit);
-            });
-        }
-    }
-
-    /// The rows of a relation between instructions and symbols, in order.
-    pub(super) fn reasons(&mut self, relation: &str) -> Vec<(ValueId, Symbol)> {
-        let mut rows = Vec::new();
-        self.about_values(relation, |value, row| rows.push((value, Symbol::from_word(row[1]))));
-        rows.sort_unstable();
-        rows
-    }
-
-    /// Visits the rows that start with a value, as a rule's number need not.
-    fn about_values(&mut self, relation: &str, mut visit: impl FnMut(ValueId, &[Word])) {
-        let count = self.unit.values.len();
-        if let Some(relation) = self.program.relation(relation) {
-            self.database.for_each_row(relation, |row| {
-                if let Some(value) = usize::try_from(row[0]).ok().filter(|&value| value < count) {
-                    visit(value.into(), row);
-                }
-            });
-        }
-    }
-}
-
-impl<'a> Rewriter<'a> {
     /// This stage's rewrites that search the e-graph.
     pub(super) fn patterns(&self) -> impl Iterator<Item = (RewriteId, &'a Pattern)> + use<'a> {
         let stage = Some(self.stage);
