@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
+use super::brackets::arguments;
 use super::matcher::Bindings;
-use super::signatures::{arguments, constructed, is_projection};
+use super::names::constructed;
+use super::signatures::is_projection;
 use super::{Scene, Sort, Tree};
 use crate::lang::{
     Aggregate, Arithmetic, Atom, Comparison, Fold, Functor, Literal, Query, RelationId, Var, Word,

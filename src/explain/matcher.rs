@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scene;
 use super::proofs::Derivation;
@@ -45,7 +45,7 @@ pub struct Store {
     pub derivations: FxHashMap<Fact, Derivation>,
     pub replayed: Vec<usize>,
     /// The facts whose proofs have been written.
-    pub shown: rustc_hash::FxHashSet<Fact>,
+    pub shown: FxHashSet<Fact>,
     steps: usize,
 }
 

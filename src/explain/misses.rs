@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
+use super::brackets::arguments;
 use super::matcher::{Bindings, View};
 use super::proofs::atoms;
-use super::signatures::arguments;
 use super::{Scene, Tree};
 use crate::lang::{Literal, Query, RelationId, Word};
 

@@ -3,6 +3,7 @@
 //! Nothing here is recorded by the solver. A proof is searched for afterwards, among the rows of
 //! finished relations, so an ordinary run pays nothing for it.
 
+mod brackets;
 mod changes;
 mod conditions;
 mod history;
@@ -21,11 +22,12 @@ mod tree;
 
 use std::cell::OnceCell;
 
+pub use brackets::{arguments, declaration};
 pub use lines::Lines;
 pub use matcher::Store;
 pub use names::Names;
 pub use refusals::{Focus, Verdict};
-pub use signatures::{Signatures, Sort, arguments, declaration, files};
+pub use signatures::{Signatures, Sort};
 pub use svg::svg;
 pub use tree::Tree;
 

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::signatures::{arguments, constructed};
+use super::brackets::arguments;
 use super::{Lines, Signatures, Sort};
 use crate::datalog::Database;
 use crate::datalog::functors::{float, from_float};
 use crate::diagnostic::Span;
 use crate::facts::{Id, Place, Points};
 use crate::ir::{BlockId, FunctionId, Kind, Unit, ValueId};
-use crate::lang::{Program, RelationId, Word};
+use crate::lang::{self, ConstructorId, NIL, Program, RelationId, Word};
 use crate::symbols::Symbol;
 
 /// Past so many constructors in one word, the rest is `...`: equal parts are shared, so the whole
@@ -197,5 +197,16 @@ impl Names<'_> {
             Sort::Function => vec![id.word()],
         };
         candidates.into_iter().find(|&word| self.word(database, sort, word) == text)
+    }
+}
+
+/// A constructor with its fields, as rules write it.
+pub fn constructed(program: &Program, id: ConstructorId, fields: &str) -> String {
+    let made = &program.constructors[id];
+    match made.kind {
+        _ if id == NIL => "nil".into(),
+        lang::Kind::Record(_) => format!("[{fields}]"),
+        _ if fields.is_empty() => format!("${}", made.name),
+        _ => format!("${}({fields})", made.name),
     }
 }

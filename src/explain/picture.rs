@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Scene, Sort};
 use crate::ir::ValueId;
+use crate::lang::Word;
 use crate::rewrite::{Head, Offer, Pick, Route, as_class};
 
 /// More would not be readable.
@@ -46,13 +47,13 @@ impl Scene<'_, '_> {
             Painter { scene: self, classes: Vec::new(), places: FxHashMap::default() };
         roots.sorted().for_each(|(_, class)| _ = painter.place(class));
         let mut boxes = Vec::new();
-        let mut edits = painter.edits(wanted).into_iter();
+        let edits = painter.edits(wanted);
         while let Some(&class) = painter.classes.get(boxes.len()) {
             boxes.push(
                 (0..graph[class].len()).flat_map(|node| painter.lines((class, node))).collect(),
             );
         }
-        boxes.extend(&mut edits);
+        boxes.extend(edits);
         match boxes.len() {
             0 => None,
             1..=MAX_CLASSES => Some(Ok(Picture { title: self.title(), boxes })),
@@ -101,8 +102,7 @@ impl Painter<'_, '_, '_> {
                 && let Some(class) = firing.terms.last().and_then(|term| term.class)
             {
                 let mut line = Line::new(proposal.is_none_or(|key| self.is_taken(key)));
-                let key = proposal
-                    .map_or(String::new(), |key| format!(" in {}", scene.name(Sort::Record, key)));
+                let key = self.within(proposal);
                 line.text = format!("{} {}{key}", rule.name, self.operand(class, &mut line));
                 boxes.push(vec![line]);
             }
@@ -110,7 +110,12 @@ impl Painter<'_, '_, '_> {
         boxes
     }
 
-    fn is_taken(&self, key: i32) -> bool {
+    /// As in ` in $Merge(%low)`, or nothing.
+    fn within(&self, proposal: Option<Word>) -> String {
+        proposal.map_or(String::new(), |key| format!(" in {}", self.scene.name(Sort::Record, key)))
+    }
+
+    fn is_taken(&self, key: Word) -> bool {
         self.scene
             .events
             .account
@@ -154,8 +159,7 @@ impl Painter<'_, '_, '_> {
                         && offer.replaced.iter().any(|other| Some(other.0) == value)
                 };
                 line.is_chosen = self.is_chosen(target) && (value.is_none() || taken.any(is_its));
-                let key = key
-                    .map_or(String::new(), |key| format!(" in {}", scene.name(Sort::Record, key)));
+                let key = self.within(key);
                 line.text = format!("=> {}{key}", self.operand(target, &mut line));
             }
             (_, application) => {

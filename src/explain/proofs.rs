@@ -11,7 +11,7 @@ use super::conditions::Wording;
 use super::matcher::{Bindings, Fact, View};
 use super::signatures::is_projection;
 use super::{Scene, Tree};
-use crate::lang::{Aggregate, Atom, Comparison, Fold, Literal, Query, RelationId};
+use crate::lang::{Aggregate, Atom, Comparison, Fold, Literal, Query, RelationId, Word};
 
 /// A proof that is nested deeper goes on in a tree of its own.
 const MAX_NESTING: usize = 12;
@@ -145,7 +145,7 @@ impl<'s> Scene<'s, '_> {
     }
 
     /// What the rules of a relation see, for a row with this first column.
-    pub(super) fn view(&self, relation: RelationId, key: Option<i32>) -> View {
+    pub(super) fn view(&self, relation: RelationId, key: Option<Word>) -> View {
         let key = key.filter(|_| self.program.relations[relation].order.is_some());
         key.map_or(View::All, |key| View::Before(relation, key))
     }
@@ -223,7 +223,7 @@ impl<'s> Scene<'s, '_> {
     fn note(
         &mut self,
         relation: RelationId,
-        row: &[i32],
+        row: &[Word],
         step: Option<(usize, Bindings)>,
     ) -> Option<Fact> {
         let fact =

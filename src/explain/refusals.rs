@@ -193,11 +193,9 @@ impl<'s> Scene<'s, '_> {
                 other.attempt.rewrite == attempt.rewrite && other.attempt.bound == *arguments
             };
             let children = match trace.firings.iter().find(is_its) {
-                Some(inner) => vec![self.unbuilt(
-                    inner,
-                    depth,
-                    terms.min(MAX_TERMS) / declared.clauses.len().max(2),
-                )],
+                Some(inner) => {
+                    vec![self.unbuilt(inner, depth, terms / declared.clauses.len().max(2))]
+                }
                 None => self.attempt(attempt, 0).1.children,
             };
             let rule = &self.program.rewrites[attempt.rewrite];

@@ -9,9 +9,10 @@ use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
 use super::Lines;
+use super::brackets::arguments;
 use crate::diagnostic::Span;
 use crate::lang::{
-    ConstructorId, Kind, Literal, NIL, Numeric, OperationId, Program, Relation, RelationId, Var,
+    ConstructorId, Kind, Literal, Numeric, OperationId, Program, Relation, RelationId, Var,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,25 +125,9 @@ impl Signatures {
     /// The file and the line of a part of the rules.
     pub fn place<'p>(&self, program: &'p Program, span: Span) -> (&'p str, usize) {
         let (file, text, within) = program.sources.locate(span);
-        let start = offset(program, text) as u32;
+        let start = (text.as_ptr().addr() - program.sources.text.as_ptr().addr()) as u32;
         (file, 1 + self.lines.number(start + within.start) - self.lines.number(start))
     }
-}
-
-/// The names of all the rule files that were read.
-pub fn files(program: &Program) -> Vec<&str> {
-    let (mut files, mut next) = (Vec::new(), 0);
-    while next < program.sources.text.len() {
-        let (file, text, _) = program.sources.locate(Span::new(next, next));
-        files.push(file);
-        next = 1 + next.max(offset(program, text) + text.len());
-    }
-    files
-}
-
-/// Where a file's text is among the sources.
-fn offset(program: &Program, file: &str) -> usize {
-    file.as_ptr().addr() - program.sources.text.as_ptr().addr()
 }
 
 /// The checker made it, for a negation with a wildcard within a constructor.
@@ -164,47 +149,4 @@ fn refine(kinds: &[Kind], written: &[Sort]) -> Vec<Sort> {
         (Kind::Record(_) | Kind::Variant(_), _) => Sort::Record,
     };
     kinds.iter().copied().enumerate().map(sort).collect()
-}
-
-/// A constructor with its fields, as rules write it.
-pub fn constructed(program: &Program, id: ConstructorId, fields: &str) -> String {
-    let made = &program.constructors[id];
-    match made.kind {
-        _ if id == NIL => "nil".into(),
-        Kind::Record(_) => format!("[{fields}]"),
-        _ if fields.is_empty() => format!("${}", made.name),
-        _ => format!("${}({fields})", made.name),
-    }
-}
-
-/// The text up to the end of its first brackets: a name with its parameters.
-pub fn declaration(text: &str) -> &str {
-    marks(text).last().map_or(text, |(end, _)| &text[..=end])
-}
-
-/// What is between the commas of the first brackets of `text`.
-pub fn arguments(text: &str) -> Vec<&str> {
-    let parts = marks(text).tuple_windows().map(|((start, _), (end, _))| &text[start + 1..end]);
-    parts.map(str::trim).filter(|part| !part.is_empty()).collect()
-}
-
-/// The first opening bracket, the commas directly within it, and the bracket that closes it.
-fn marks(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut depth, mut is_quoted, mut is_escaped) = (0, false, false);
-    let mark = move |&(_, c): &(usize, char)| {
-        let is_code = !is_quoted;
-        is_quoted ^= c == '"' && !is_escaped;
-        is_escaped = is_quoted && c == '\\' && !is_escaped;
-        match c {
-            '(' | '{' | '[' | '<' if is_code => depth += 1,
-            ')' | '}' | ']' | '>' if is_code => {
-                depth -= 1;
-                return depth <= 0;
-            }
-            ',' if is_code => {}
-            _ => return false,
-        }
-        depth == 1
-    };
-    text.char_indices().filter(mark).take_while_inclusive(|(_, c)| !")}]>".contains(*c))
 }

@@ -38,6 +38,11 @@ impl Sources {
         span
     }
 
+    /// The name of each file that was read, as often as it was.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|(name, _)| name.as_str())
+    }
+
     /// Where the author wrote this, which for a macro's text is the use of the macro.
     fn written(&self, span: Span) -> Span {
         let origin = |at: u32| {

@@ -8,7 +8,6 @@ use itertools::Itertools;
 
 use super::{Pass, Profile, Report};
 use crate::diagnostic::Span;
-use crate::explain::files;
 use crate::lang::{Action, RewriteId};
 
 /// What no case tests. Its `Display` is the end of the output of `passlog test`.
@@ -53,7 +52,7 @@ impl Ledger {
     pub fn enter(&mut self, pass: &Pass) {
         let program = &pass.program;
         self.files
-            .extend(files(program).into_iter().map(|file| (file.into(), canonical(file.as_ref()))));
+            .extend(program.sources.names().map(|file| (file.into(), canonical(file.as_ref()))));
         for relation in &program.relations {
             for rule in &relation.rules {
                 self.rules.insert(self.rule(pass, rule.span, &relation.name));
