@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use crate::ir::{BlockId, Function, Label, Local, NewId, Operand, Patch, Unit, ValueId};
+use crate::ir::{BlockId, Function, Kind, Label, Local, NewId, Operand, Patch, Unit, ValueId};
 
 #[derive(Clone, Copy)]
 enum Fate<'a> {
@@ -45,7 +45,7 @@ impl<'a> Spelling<'a> {
                 (Fate::Gone, Operand::New(heir))
                     if new[heir].is_none()
                         && Some(patch.added[heir].at) == function.flow.before(unit, value)
-                        && unit.values[value].kind == crate::ir::Kind::Ordinary =>
+                        && unit.values[value].kind == Kind::Ordinary =>
                 {
                     new[heir] = Some(NewName::Inherited(value));
                     Fate::Kept

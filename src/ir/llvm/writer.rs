@@ -160,21 +160,18 @@ impl<'a> Writer<'a> {
 
     /// New code takes the source location of the instruction beside it.
     fn end_instruction(&self, anchor: Option<ValueId>, out: &mut String) {
-        if let Some((_, node)) = anchor.and_then(|anchor| self.attachment(anchor, "dbg")) {
+        if let Some(node) = anchor.and_then(|anchor| self.attachment(anchor, "dbg")) {
             out.push_str(", !dbg ");
             out.push_str(&self.unit.text[node]);
         }
         out.push_str(self.newline);
     }
 
-    fn attachment(
-        &self,
-        instruction: ValueId,
-        wanted: &str,
-    ) -> Option<(Range<usize>, Range<usize>)> {
+    /// Where the node of this kind of metadata is.
+    fn attachment(&self, instruction: ValueId, wanted: &str) -> Option<Range<usize>> {
         self.unit.details(instruction).iter().find_map(|detail| match *detail {
             Detail::Metadata { kind, node } if kind.of(self.unit.text) == wanted => {
-                Some((kind.range(), node.range()))
+                Some(node.range())
             }
             _ => None,
         })
@@ -297,7 +294,7 @@ impl<'a> Writer<'a> {
             let (kind, node) = (&self.symbols[kind], &self.symbols[node]);
             let end = self.unit.values[instruction].span.end as usize;
             match self.attachment(instruction, kind) {
-                Some((_, old)) => self.splice(old, |_, out| out.push_str(node)),
+                Some(old) => self.splice(old, |_, out| out.push_str(node)),
                 None => self.splice(end..end, |_, out| _ = write!(out, ", !{kind} {node}")),
             }
         }

@@ -2,7 +2,7 @@
 
 use super::writer::{Writer, push_number};
 use crate::diagnostic::Span;
-use crate::ir::splice::Splices;
+use crate::ir::splice::{BREAKS, Splices};
 use crate::ir::{Form, Kind, ValueId};
 
 pub struct Fields<'w, 'a> {
@@ -81,7 +81,7 @@ impl Fields<'_, '_> {
                 self.splices.replace(end..end, |out| write([", ", "", ""], out));
             }
             None => {
-                let item = old.split(['\r', '\n']).find(|line| line.trim_start().starts_with('-'));
+                let item = old.split(BREAKS).find(|line| line.trim_start().starts_with('-'));
                 let indent = item.map_or("", |item| &item[..item.len() - item.trim_start().len()]);
                 self.splices
                     .replace(range.end..range.end, |out| write([newline, indent, "- "], out));

@@ -1,7 +1,7 @@
 //! Keeps `liveins:` and the flags of physical registers true where new code reads them.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operand::Access;
 use super::writer::Writer;
@@ -30,7 +30,7 @@ pub fn add_live_ins(writer: &Writer, splices: &mut Splices) -> bool {
     }
     // What old code writes, and the first instruction of each block to do so.
     let wanted: FxHashSet<_> = exposed.iter().map(|&((_, name), _)| name).collect();
-    let mut old = rustc_hash::FxHashMap::default();
+    let mut old = FxHashMap::default();
     let mut named = FxHashSet::default();
     for value in function.values.iter() {
         for &detail in unit.details(value) {

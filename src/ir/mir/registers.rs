@@ -1,7 +1,8 @@
 //! The operands of the function being read. A register may be used before its definition, and have
 //! its class stated anywhere, so they are resolved at the function's end.
 
-use rustc_hash::FxHashMap;
+use index_vec::IndexVec;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::entries;
 use super::operand::Virtual;
@@ -36,14 +37,14 @@ struct Register {
 
 #[derive(Default)]
 pub struct Scope<'t> {
-    registers: index_vec::IndexVec<RegisterId, Register>,
+    registers: IndexVec<RegisterId, Register>,
     /// A register's id is its number, below this. Others are looked up by name.
     dense: usize,
     named: FxHashMap<&'t str, RegisterId>,
     numbered: Vec<Option<RegisterId>>,
     extras: Vec<(Extra<'t>, Span)>,
     known_extras: FxHashMap<Extra<'t>, u32>,
-    spill_slots: rustc_hash::FxHashSet<&'t str>,
+    spill_slots: FxHashSet<&'t str>,
     /// It continues the unit's pool.
     pub operands: Vec<Reference<'t>>,
     pub mentions: Vec<(Span, Reference<'t>, Role)>,
