@@ -133,12 +133,13 @@ impl Place {
     }
 
     fn at(file: &str, text: &str, Range { start, end }: Range<usize>, label: String) -> Self {
-        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line_start = text[..start].rfind(['\r', '\n']).map_or(0, |newline| newline + 1);
         let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |end| start + end);
         let end = end.clamp(start, line_end);
+        let breaks = memchr::memchr2_iter(b'\r', b'\n', &text.as_bytes()[..start]);
         Self {
             file: file.to_owned(),
-            line: 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count(),
+            line: 1 + breaks.filter(|&at| !text[at..].starts_with("\r\n")).count(),
             column: 1 + text[line_start..start].chars().count(),
             excerpt: text[line_start..line_end].to_owned(),
             mark: start - line_start..end - line_start,

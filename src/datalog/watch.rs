@@ -55,6 +55,11 @@ impl Watch<'_> {
         self.made.load(Relaxed)
     }
 
+    /// Halts as a deadline does.
+    pub fn give_up(&self) {
+        self.is_late.store(true, Relaxed);
+    }
+
     pub fn is_late(&self) -> bool {
         self.is_late.load(Relaxed)
     }
@@ -68,7 +73,7 @@ impl Watch<'_> {
     #[inline]
     pub fn tick(&self, head: Option<RelationId>) {
         if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            self.is_late.store(true, Relaxed);
+            self.give_up();
         }
         if let Some((tell, relation)) = self.progress.zip(head) {
             tell(relation, self.made());

@@ -86,6 +86,8 @@ pub struct Component {
     pub header: Generic,
     pub bases: Vec<Generic>,
     pub items: Vec<Item>,
+    /// In tokens, with its rules multiplied out.
+    pub size: usize,
 }
 
 /// `Name<A, B>`.

@@ -12,8 +12,10 @@ use super::draft::Draft;
 use super::program::*;
 use super::sorts::NUMBER;
 use super::sources::{MAX_FAULTS, Sources};
-use super::stratify::stratify;
+use super::stratify::{check_recursion, stratify};
 use crate::diagnostic::Fault;
+
+const MAX_STAGES: usize = 1000;
 
 pub struct Checker<'a, 't> {
     pub declared: &'a Declarations<'t>,
@@ -51,10 +53,11 @@ pub fn check(
         .iter()
         .sorted_by_key(turn)
         .filter_map(|(scope, item)| checker.item(scope, item).err());
-    faults.extend(found.take(10 * MAX_FAULTS));
+    faults.extend(found.flat_map(Fault::each).take(10 * MAX_FAULTS));
     checker.inline(faults);
     let mut program = checker.program;
     faults.extend(stratify(&mut program));
+    faults.extend(check_recursion(&program).err());
     drop_echoes(faults, &items, &sources.text);
     program
 }
@@ -86,6 +89,10 @@ impl<'t> Checker<'_, 't> {
             Item::Read { value, node, guard } => self.reading(*value, node, guard)?,
             Item::Rewrite(rewrite) => self.rewrite(rewrite)?,
             Item::Edit { label, actions, guard } => self.edit(label, actions, guard)?,
+            Item::Stage { name, .. } if self.program.stages.len() == MAX_STAGES => {
+                let message = format!("more than {MAX_STAGES} stages, which is the limit");
+                return Err(Fault::new(*name, message));
+            }
             &Item::Stage { name: span, repeats } => {
                 let name = span.of(self.declared.text).to_owned();
                 self.program.stages.push(Stage { name, span, repeats });

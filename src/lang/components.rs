@@ -6,11 +6,13 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::ast::{Component, Generic, Item, Name};
+use super::lexer::weight;
 use crate::diagnostic::Fault;
 
 const MAX_DEPTH: usize = 100;
-/// How many items all instances may have.
+/// How many items all instances may have, and how many tokens.
 const MAX_ITEMS: usize = 200_000;
+const MAX_SIZE: usize = 8_000_000;
 
 /// What the names of an item mean.
 #[derive(Clone, Default)]
@@ -75,8 +77,8 @@ pub fn instantiate<'t>(
     text: &'t str,
     faults: &mut Vec<Fault>,
 ) -> Vec<Placed<'t>> {
-    let mut builder =
-        Builder { text, declared: FxHashMap::default(), placed: Vec::new(), made: 0, faults };
+    let (declared, placed) = Default::default();
+    let mut builder = Builder { text, declared, placed, made: 0, size: 0, faults };
     builder.declare(items, None);
     let outside =
         Context { scope: Rc::new(Scope::root(text)), within: Vec::new(), overridden: Vec::new() };
@@ -92,6 +94,8 @@ struct Builder<'t, 'f> {
     declared: FxHashMap<(Option<Name>, &'t str), &'t Component>,
     placed: Vec<Placed<'t>>,
     made: usize,
+    /// The tokens of what has been made, and the names looked up on the way.
+    size: usize,
     faults: &'f mut Vec<Fault>,
 }
 
@@ -148,9 +152,10 @@ impl<'t> Builder<'t, '_> {
     ) -> Result<(), Fault> {
         let Some((component, is_nested)) = self.resolve(of, &context) else { return Ok(()) };
         self.made += 1 + component.items.len();
-        if context.within.len() == MAX_DEPTH || self.made > MAX_ITEMS {
+        self.size += component.size + weight(&prefix) * (1 + component.items.len());
+        if context.within.len() == MAX_DEPTH || self.made > MAX_ITEMS || self.size > MAX_SIZE {
             let message = format!(
-                "components are nested more than {MAX_DEPTH} deep or have more than {MAX_ITEMS} items in all, which is the limit"
+                "components are nested more than {MAX_DEPTH} deep, or have more than {MAX_ITEMS} items or {MAX_SIZE} tokens in all, which is the limit"
             );
             return Err(Fault::new(of.name, message));
         }
@@ -176,8 +181,12 @@ impl<'t> Builder<'t, '_> {
     /// The component that is meant, and whether it is declared within another.
     fn resolve(&mut self, of: &Generic, context: &Context<'t>) -> Option<(&'t Component, bool)> {
         let name = context.scope.bound(of.name);
-        let nested =
-            context.within.iter().rev().find_map(|owner| self.member(owner, name, context, &mut 0));
+        let nested = context.within.iter().rev().find_map(|owner| {
+            let mut steps = 0;
+            let found = self.member(owner, name, context, &mut steps);
+            self.size += (steps - 1) * context.within.len();
+            found
+        });
         let fault = match nested.or_else(|| self.declared.get(&(None, name)).copied()) {
             Some(found) if found.header.parameters.len() == of.parameters.len() => {
                 return Some((found, nested.is_some()));

@@ -76,8 +76,12 @@ fn holds(name: Span, mut condition: Vec<Piece>, macros: &mut Macros) -> Result<b
         }
     }
     let condition = macros.expanded(condition)?;
+    if condition.len() > MAX_TOKENS {
+        let message = format!("this is longer than {MAX_TOKENS} tokens, which is the limit");
+        return Err(Fault::new(name, message));
+    }
     let mut rest = &condition[..];
-    match (condition.len() <= MAX_TOKENS).then(|| value(&mut rest, 0)).flatten() {
+    match value(&mut rest, 0) {
         Some(value) if rest.is_empty() => Ok(value != 0),
         _ => Err(Fault::new(name, "this condition is not a sum, comparison or test of integers")),
     }

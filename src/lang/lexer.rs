@@ -21,7 +21,8 @@ pub enum Token {
     Mark,
     #[token("#")]
     Hash,
-    #[token("/*")]
+    /// It takes the rest, or each further `/*` would be followed to the end again.
+    #[token("/*", |lexer| lexer.bump(lexer.remainder().len()))]
     OpenComment,
     Unknown,
     /// Of a file.
@@ -37,6 +38,11 @@ pub fn tokens(text: &str, base: usize) -> Vec<(Token, Span)> {
     tokens.extend(lexer.map(|(token, range)| (token.unwrap_or(Token::Unknown), place(range))));
     tokens.push(end);
     tokens
+}
+
+/// How many tokens a name or a string counts as, where a limit is on copies of it.
+pub fn weight(spelling: &str) -> usize {
+    1 + spelling.len() / 32
 }
 
 /// Appends what the string at `span` says.

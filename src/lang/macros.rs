@@ -12,6 +12,7 @@ use crate::diagnostic::{Fault, Span};
 /// How many bytes of tokens all uses of macros may make, counting those that are expanded again.
 const MAX_MADE: usize = 4 << 20;
 const MAX_DEPTH: usize = 100;
+const MAX_PARAMETERS: usize = 1000;
 
 #[derive(Clone)]
 pub struct Piece {
@@ -70,6 +71,10 @@ impl Macros {
                 _ => Err(fault()),
             };
             let listed = body[1..close].split(|piece| &*piece.text == ",").filter(|_| close > 1);
+            if listed.clone().count() > MAX_PARAMETERS {
+                let message = format!("more than {MAX_PARAMETERS} parameters, which is the limit");
+                return Err(Fault::new(name, message));
+            }
             parameters = Some(listed.map(parameter).try_collect()?);
             body.drain(..=close);
         }
@@ -230,6 +235,7 @@ impl Macros {
                 first.is_spaced = if output.is_empty() { name.is_spaced } else { piece.is_spaced };
                 if let Some(left) = output.pop_if(|_| pastes && before > 0) {
                     let pasted = paste(&left, first);
+                    self.spend(&pasted, name)?;
                     made.splice(..1, pasted);
                 }
             }

@@ -4,8 +4,14 @@ use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::program::{Atom, Program, RelationId};
+use super::program::{Atom, Literal, Program, RelationId};
+use super::sources::MAX_FAULTS;
 use crate::diagnostic::Fault;
+
+/// A rule is planned once for each of its recursive atoms. These limit how many one rule has, and
+/// how many literals all such plans have.
+const MAX_RECURSIVE: usize = 100;
+const MAX_PLANNED: usize = 1_000_000;
 
 pub fn stratify(program: &mut Program) -> Vec<Fault> {
     let node = |relation: RelationId| NodeIndex::new(relation.index());
@@ -59,7 +65,33 @@ pub fn stratify(program: &mut Program) -> Vec<Fault> {
             _ => fault,
         }
     };
-    cyclic.iter().filter(|(_, _, guarded)| *guarded).map(report).chain(strays).collect()
+    let guarded = cyclic.iter().filter(|(_, _, guarded)| *guarded);
+    guarded.take(10 * MAX_FAULTS).map(report).chain(strays).collect()
+}
+
+pub fn check_recursion(program: &Program) -> Result<(), Fault> {
+    let mut planned = 0;
+    for relation in &program.relations {
+        let recurs = |literal: &&Literal| match literal {
+            Literal::Atom(atom) => program.relations[atom.relation].stratum == relation.stratum,
+            _ => false,
+        };
+        for rule in relation.rules.iter().chain(&relation.subsumptions) {
+            let recursive = rule.literals.iter().filter(recurs).count();
+            planned += recursive * rule.literals.len();
+            let excess = if recursive > MAX_RECURSIVE {
+                format!("this rule has more than {MAX_RECURSIVE} recursive atoms")
+            } else if planned > MAX_PLANNED {
+                format!(
+                    "with a copy of each rule for each of its recursive atoms, there are more than {MAX_PLANNED} literals"
+                )
+            } else {
+                continue;
+            };
+            return Err(Fault::new(rule.span, excess + ", which is the limit"));
+        }
+    }
+    Ok(())
 }
 
 /// Each atom of each rule, with the rule's head, and whether the atom must be complete first.

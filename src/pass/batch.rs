@@ -12,13 +12,12 @@ use super::profile::Efforts;
 use super::report::Tally;
 use super::round::{Round, Stopwatch};
 use super::{Engine, Pass, Profile};
-use crate::datalog::functors::met_unsupported_pattern;
+use crate::datalog::functors;
 use crate::datalog::{Database, Effort};
 use crate::diagnostic::{Error, Fault, Span};
 use crate::explain::{Lines, Names, Scene};
 use crate::facts::{Lowering, Points};
 use crate::ir::{Definition, Module, Unit};
-use crate::lang::BACKTRACKING;
 use crate::rewrite::{Meter, Work};
 use crate::symbols::{Symbol, Symbols};
 
@@ -209,11 +208,8 @@ impl Job<'_> {
     /// To be called once, when the database has given its last answer.
     pub fn conclude(&self, database: &mut Database, meter: Option<&Meter>) -> Result<(), Error> {
         self.note_efforts(database, meter);
-        if met_unsupported_pattern(&mut database.symbols) {
-            let cause = "was given such a pattern, or one that is too large";
-            return Err(Error::plain(format!("{BACKTRACKING}, and `{}` {cause}", self.pass.name)));
-        }
-        Ok(())
+        functors::failure(&mut database.symbols, &format_args!("`{}`", self.pass.name))
+            .map_or(Ok(()), |message| Err(Error::plain(message)))
     }
 
     fn note_efforts(&self, database: &Database, meter: Option<&Meter>) {
@@ -234,6 +230,11 @@ impl Job<'_> {
     }
 
     pub fn check_growth(&self, database: &Database) -> Result<(), Error> {
+        if let Some(span) = database.flood {
+            let message =
+                format!("this has more than {} results, which is the limit here", database.limit);
+            return Err(self.in_rules(Fault::new(span, message)));
+        }
         let Some(id) = database.runaway() else { return Ok(()) };
         let relation = &self.pass.program.relations[id];
         let message = format!(

@@ -15,6 +15,9 @@ use crate::symbols::{Symbol, Symbols};
 
 /// How often a stage that repeats may change one function.
 const MAX_REPEATS: usize = 100;
+/// How many times larger it may make the function's text, which counts as at least so many bytes.
+const MAX_GROWTH: usize = 100;
+const SMALL_FUNCTION: usize = 64 << 10;
 
 /// Splits the time since its last lap among the steps.
 pub struct Stopwatch(Instant);
@@ -197,12 +200,19 @@ impl Round<'_> {
         let (Job { pass, module, .. }, function) = (self.job, &self.unit.functions[id]);
         let mut progress = self.functions[id.index()].take().expect("it changes once in a round");
         self.changed.tallies[progress.stage].changed += usize::from(progress.changes == 0);
+        let most = MAX_GROWTH * progress.original.range().len().max(SMALL_FUNCTION);
         match &pass.program.stages[progress.stage] {
             stage if !stage.repeats => (progress.stage, progress.changes) = (progress.stage + 1, 0),
-            _ if progress.changes < MAX_REPEATS => progress.changes += 1,
+            _ if progress.changes < MAX_REPEATS && progress.span.range().len() <= most => {
+                progress.changes += 1
+            }
             stage => {
+                let excess = match progress.changes {
+                    MAX_REPEATS => format!("after {MAX_REPEATS} times"),
+                    _ => format!("at more than {MAX_GROWTH} times its size"),
+                };
                 let message = format!(
-                    "this stage was still changing `@{}` after {MAX_REPEATS} times, which is the limit",
+                    "this stage was still changing `@{}` {excess}, which is the limit",
                     &symbols[function.name]
                 );
                 return Err(self.job.in_rules(Fault::new(stage.span, message)));

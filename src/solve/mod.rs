@@ -233,11 +233,7 @@ impl<'p> Facts<'p> {
         });
         let mut solved =
             solved.map_err(Error::Thread)?.map_err(|stopped| stop(program, stopped, options))?;
-        if functors::met_unsupported_pattern(&mut solved.symbols) {
-            let message = format!(
-                "{}, and the facts have such a pattern, or one that is too large",
-                lang::BACKTRACKING
-            );
+        if let Some(message) = functors::failure(&mut solved.symbols, &"the program") {
             return Err(Error::Facts(diagnostic::Error::plain(message)));
         }
         Ok(Solution { program, solved })

@@ -66,8 +66,10 @@ pub struct Effort {
 
 pub struct Database<'a> {
     pub symbols: Symbols,
-    /// Recursion stops once it has made this many rows and bytes of text.
+    /// A recursion or a query stops once it has made this many rows and bytes of text.
     pub limit: usize,
+    /// The query that met the limit. Every answer since is incomplete.
+    pub flood: Option<Span>,
     /// The time spent filling relations, loading included.
     pub solving: Duration,
     pub loading: Duration,
@@ -106,6 +108,7 @@ impl<'a> Database<'a> {
         Self {
             symbols,
             limit: usize::MAX,
+            flood: None,
             solving: Duration::ZERO,
             loading: Duration::ZERO,
             translation: None,
@@ -193,10 +196,18 @@ impl<'a> Database<'a> {
         let (plan, mut count) = (&self.schedule.queries[query], 0);
         if self.prepare_query(query) {
             let start = self.profile.is_some().then(Instant::now);
-            self.run((None, plan), inputs, None, &mut |batch, _, _| {
+            let (limit, before) = (self.limit, rows.len());
+            self.run((None, plan), inputs, None, &mut |batch, _, watch| {
                 batch.write(&plan.outputs, rows);
                 count += batch.len;
+                if count > limit {
+                    watch.give_up();
+                }
             });
+            if count > limit {
+                rows.truncate(before);
+                (self.flood, count) = (self.flood.or(Some(plan.span)), 0);
+            }
             start.into_iter().for_each(|start| self.charge(plan, start, count));
         }
         count

@@ -2,8 +2,11 @@
 
 mod patterns;
 
-use crate::lang::{Arithmetic, Functor, Numeric, Word, digits};
+use crate::lang::{Arithmetic, BACKTRACKING, Functor, Numeric, Word, digits};
 use crate::symbols::{Symbol, Symbols};
+
+/// Text that doubles would fill any memory within one rule.
+const MAX_CAT: usize = 64 << 20;
 
 /// Wraps at 32 bits. Division by zero and negative powers have no value.
 #[inline]
@@ -100,20 +103,33 @@ pub fn apply_to_text(functor: Functor, arguments: &[Word], symbols: &mut Symbols
             let bytes = text(0).as_bytes().get(arguments[1] as usize..).unwrap_or_default();
             String::from_utf8_lossy(&bytes[..bytes.len().min(arguments[2] as usize)]).into_owned()
         }
+        Functor::Cat if (0..arguments.len()).map(|at| text(at).len()).sum::<usize>() > MAX_CAT => {
+            symbols.intern(TOO_LONG);
+            return None;
+        }
         Functor::Cat => (0..arguments.len()).map(text).collect(),
         Functor::Arithmetic(operator) => return arithmetic(operator, arguments[0], arguments[1]),
     };
     Some(symbols.intern(&result).word())
 }
 
-/// A functor cannot stop a run, so it leaves this symbol as a mark.
+/// A functor cannot stop a run, so it leaves one of these symbols as a mark.
 const UNSUPPORTED_PATTERN: &str = "\0an unsupported pattern\0";
+const TOO_LONG: &str = "\0a symbol that is too long\0";
 
-/// Whether `match` was given a pattern that it could not judge, so that rows may be missing.
-pub fn met_unsupported_pattern(symbols: &mut Symbols) -> bool {
-    let before = symbols.bytes();
-    symbols.intern(UNSUPPORTED_PATTERN);
-    symbols.bytes() == before
+/// What a functor could not do, so that rows may be missing. `culprit` gave it its arguments.
+pub fn failure(symbols: &mut Symbols, culprit: &dyn std::fmt::Display) -> Option<String> {
+    let mut has = |mark| {
+        let before = symbols.bytes();
+        symbols.intern(mark);
+        symbols.bytes() == before
+    };
+    if has(UNSUPPORTED_PATTERN) {
+        return Some(format!(
+            "{BACKTRACKING}, and {culprit} was given such a pattern, or one that is too large"
+        ));
+    }
+    has(TOO_LONG).then(|| format!("{culprit} gave `cat` more than 64 MiB, which is the limit"))
 }
 
 /// The integer that the text starts with, as C reads it.

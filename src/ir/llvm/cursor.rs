@@ -7,6 +7,9 @@ use smallvec::SmallVec;
 
 use crate::diagnostic::{Fault, Span};
 
+/// Each metadata node within another is read again by the rules that ask for its operands.
+const MAX_BRACKETS: usize = 1024;
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\u{feff}]+")]
 #[logos(skip(r";[^\r\n]*", allow_greedy = true))]
@@ -224,12 +227,20 @@ impl<'t> Cursor<'t> {
         Fault::new(self.span, format!("expected {wanted}, found {found}"))
     }
 
+    #[cold]
+    pub fn too_deep(&self, limit: usize) -> Fault {
+        Fault::new(self.span, format!("nested more than {limit} deep, which is the limit"))
+    }
+
     /// Passes one token, or a bracket with all that it holds, and returns what was inside.
     pub fn skip(&mut self) -> Result<&'t str, Fault> {
         let start = self.span.end as usize;
         let mut closers = SmallVec::<[&str; 8]>::new();
         loop {
             match self.token {
+                Token::Open if closers.len() == MAX_BRACKETS => {
+                    return Err(self.too_deep(MAX_BRACKETS));
+                }
                 Token::Open => closers.push(match self.text {
                     "(" => ")",
                     "[" => "]",

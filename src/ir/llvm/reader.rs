@@ -10,7 +10,7 @@ use crate::ir::{Detail, Shape, Type, Unit};
 use crate::symbols::Symbols;
 
 /// How deeply types and constant expressions may nest.
-const MAX_NESTING: u32 = 256;
+const MAX_NESTING: usize = 256;
 
 pub struct Reader<'a, 't> {
     pub cursor: Cursor<'t>,
@@ -24,7 +24,7 @@ pub struct Reader<'a, 't> {
     pub spellings: FxHashMap<&'t str, Type>,
     pub void: Type,
     pub pointer: Type,
-    nesting: u32,
+    nesting: usize,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -64,19 +64,12 @@ impl<'a, 't> Reader<'a, 't> {
         read: impl FnOnce(&mut Self) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         if self.nesting == MAX_NESTING {
-            return Err(self.too_deep());
+            return Err(self.cursor.too_deep(MAX_NESTING));
         }
         self.nesting += 1;
         let result = read(self);
         self.nesting -= 1;
         result
-    }
-
-    pub fn too_deep(&self) -> Fault {
-        Fault::new(
-            self.cursor.span,
-            format!("nested more than {MAX_NESTING} deep, which is the limit"),
-        )
     }
 
     /// Reads items between commas, up to and including `close`.

@@ -92,7 +92,7 @@ impl Parser<'_> {
 
     /// The size of so many copies of the item so far, if there is room for them.
     pub(super) fn copies(&self, count: usize) -> Result<usize, Fault> {
-        let size = count.saturating_mul(self.next - self.start);
+        let size = if count == 0 { 0 } else { count.saturating_mul(self.size()) };
         if size <= MAX_COPIED - self.copied {
             return Ok(size);
         }

@@ -110,13 +110,14 @@ impl Parser<'_> {
         self.nesting = self.components;
         self.descend()?;
         self.expect("{")?;
-        let outside = std::mem::take(&mut self.items);
+        let (outside, copied) = (std::mem::take(&mut self.items), self.copied);
         self.components += 1;
         self.items();
         self.components -= 1;
         self.start = start;
         let items = std::mem::replace(&mut self.items, outside);
-        self.expect("}").map(|()| Component { header, bases, items })
+        let size = self.size() + self.copied - copied;
+        self.expect("}").map(|()| Component { header, bases, items, size })
     }
 
     pub(super) fn generic(&mut self) -> Result<Generic, Fault> {

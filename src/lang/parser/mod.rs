@@ -7,7 +7,7 @@ mod items;
 
 use super::Dialect;
 use super::ast::*;
-use super::lexer::{Token, unquote};
+use super::lexer::{Token, unquote, weight};
 use crate::diagnostic::{Fault, Span};
 
 /// How deeply an expression may nest, counting each operator of a chain.
@@ -90,6 +90,11 @@ impl<'t> Parser<'t> {
             _ => return Ok(()),
         };
         Err(Fault::new(self.span(), excess + ", which is the limit"))
+    }
+
+    /// Of the item so far, in tokens.
+    fn size(&self) -> usize {
+        self.spellings[self.start..self.next].iter().copied().map(weight).sum()
     }
 
     fn commas<T>(
