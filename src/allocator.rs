@@ -17,6 +17,14 @@ use mimalloc::MiMalloc;
 pub struct Allocator;
 
 impl Allocator {
+    /// How many bytes of address space this process may have, if `ulimit -v` or the like says so.
+    pub fn cap() -> Option<usize> {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: the pointer is to a live local.
+        unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+        (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as usize)
+    }
+
     /// Puts small blocks on huge pages too, from now on. That suits a process that solves one large
     /// program, and costs it some megabytes.
     pub fn favour_speed() {

@@ -3,7 +3,7 @@
 mod cli;
 
 #[global_allocator]
-static ALLOCATOR: passlog::Allocator = passlog::Allocator;
+static ALLOCATOR: cli::memory::Memory = cli::memory::Memory;
 
 fn main() -> std::process::ExitCode {
     cli::run()

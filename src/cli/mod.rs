@@ -10,6 +10,7 @@ mod explain;
 mod facts;
 mod files;
 mod list;
+pub mod memory;
 mod opt;
 mod rules;
 mod run;
@@ -49,6 +50,9 @@ enum Command {
 type Failure = Box<dyn std::error::Error>;
 
 pub fn run() -> ExitCode {
+    // A file that grows past `ulimit -f` is then an error of the write, as on a full disk.
+    // SAFETY: ignoring a signal runs no code.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let matches = Command::command().get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (_, matches) = matches.subcommand().expect("a subcommand is required");

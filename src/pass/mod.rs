@@ -37,12 +37,13 @@ pub use report::{Report, Times};
 
 use self::batch::Job;
 use self::batches::batches;
+use crate::Allocator;
 use crate::datalog::{STACK_BYTES, Schedule, Translation};
 use crate::diagnostic::{Error, Fault};
 use crate::explain::Signatures;
 use crate::facts::SCHEMA;
 use crate::ir::{DataLayout, Definition, Module, line_ending};
-use crate::lang::{Origin, Program, RelationId, compile};
+use crate::lang::{Origin, Program, RelationId, compile, read};
 use crate::rewrite::Budget;
 use crate::symbols::Symbols;
 
@@ -98,7 +99,7 @@ impl Pass {
     /// A rule file on disk. It can include files beside it, and the shipped ones.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path)
+        let text = read(path)
             .map_err(|error| Error::plain(format!("cannot read `{}`: {error}", path.display())))?;
         Self::new(&path.display().to_string(), Origin::Disk(path.into()), text)
     }
@@ -138,6 +139,9 @@ impl Pass {
     fn check_format(&self, name: &str, module: &Module) -> Result<(), Error> {
         let pass = &self.name;
         Err(Error::plain(match (&self.program.mir_command, module.is_mir()) {
+            (Some(_), false) if module.text.is_empty() => {
+                format!("`{name}` is empty, but {}", self.needs())
+            }
             (Some(_), false) => format!("`{name}` is LLVM IR, but {}", self.needs()),
             (None, true) => format!(
                 "`{name}` is MIR, but `{pass}` needs LLVM IR, as `clang -S -emit-llvm` writes it; \
@@ -176,8 +180,13 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `None` takes a thread for each core. The output is the same for any number.
+    /// `None` takes a thread for each core, or under [a cap](Allocator::cap) as many as have their
+    /// stacks in a quarter of it. The output is the same for any number.
     pub fn new(threads: Option<NonZeroUsize>) -> Result<Self, Error> {
+        let threads = threads.or_else(|| {
+            let room = Allocator::cap()? / 4 / STACK_BYTES;
+            NonZeroUsize::new(std::thread::available_parallelism().ok()?.get().min(room).max(1))
+        });
         let builder = rayon::ThreadPoolBuilder::new()
             .num_threads(threads.map_or(0, NonZeroUsize::get))
             .stack_size(STACK_BYTES);
