@@ -63,7 +63,7 @@ enum Solver {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let rules = arguments.rules.load()?;
-    files::keep_inputs(&arguments.output, [&arguments.input])?;
+    files::keep_inputs(&arguments.output, arguments.rules.rules.iter().chain([&arguments.input]))?;
     let (name, text) = files::read(&arguments.input)?;
     let solver = match arguments.solver {
         Solver::Native => passlog::Solver::Native,

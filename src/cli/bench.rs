@@ -72,9 +72,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             solve_and_report(program, &folders[0], *jobs, arguments.solver[0] == Solver::Naive)?;
         return files::write(Path::new("-"), &report);
     }
-    for output in arguments.svg.iter().chain([&arguments.output]) {
-        files::keep_inputs(output, [program])?;
-    }
     let own = env::current_exe()
         .map_err(|error| format!("error: cannot find passlog itself: {error}"))?;
     let native = |solver: Solver, folder: &Path| {
@@ -98,6 +95,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             .ok_or("error: there is no home folder; give `--cache`")?,
         native: &native,
     };
+    let inputs = bench.inputs()?;
+    for output in arguments.svg.iter().chain([&arguments.output]) {
+        files::keep_inputs(output, &inputs)?;
+    }
     let bar = ProgressBar::new_spinner();
     let results = bench.run(&|step| bar.set_message(step));
     bar.finish_and_clear();

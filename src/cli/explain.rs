@@ -50,6 +50,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { input, rules, fact, why_not, svg, at, stage, depth, output } = arguments;
+    files::keep_inputs(output, rules.rules.iter().chain([input]))?;
     let topic = match (fact, why_not) {
         (Some(fact), _) => Topic::Fact(fact.clone()),
         (_, Some(rule)) => Topic::WhyNot(rule.clone()),

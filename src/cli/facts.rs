@@ -27,7 +27,10 @@ pub struct Arguments {
 pub fn run(Arguments { input, output_dir }: &Arguments) -> Result<(), Failure> {
     let (name, text) = files::read(input)?;
     let facts = Engine::new(Some(NonZeroUsize::MIN))?.facts(&name, &text)?;
+    let outputs: Vec<_> =
+        facts.iter().map(|(name, text)| (output_dir.join(name), text.as_bytes())).collect();
+    outputs.iter().try_for_each(|(path, _)| files::keep_inputs(path, [input]))?;
     std::fs::create_dir_all(output_dir)
         .map_err(|error| format!("error: cannot make `{}`: {error}", output_dir.display()))?;
-    facts.iter().try_for_each(|(name, text)| files::write(&output_dir.join(name), text))
+    files::write_together(&outputs)
 }

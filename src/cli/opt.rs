@@ -45,6 +45,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, matches: &ArgMatches) -> Result<(), Failure> {
     // Its threads start while the rules are compiled.
     let engine = abandon(Engine::new(arguments.jobs)?.with_profile(arguments.profile));
+    files::keep_inputs(&arguments.output, &arguments.rules)?;
     let places = |option| matches.indices_of(option).into_iter().flatten();
     let mut passes: Vec<_> =
         places("pass").zip(arguments.pass.iter().map(|name| Pass::shipped(name))).collect();

@@ -19,7 +19,7 @@ pub struct Rules {
     analysis: Option<String>,
     /// A rule file of your own
     #[arg(long, value_name = "FILE")]
-    rules: Option<PathBuf>,
+    pub rules: Option<PathBuf>,
 }
 
 impl Rules {

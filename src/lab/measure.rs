@@ -3,10 +3,12 @@
 use std::fmt;
 use std::io::{self, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use super::sweeper::Sweeper;
 
 /// A stream is closed once it has given this much, which ends a process that prints for ever.
 const MOST_OUTPUT: u64 = 1 << 30;
@@ -64,9 +66,9 @@ pub fn run(command: &mut Command, timeout: Duration) -> io::Result<Run> {
 
 /// As [`run`], with this standard input.
 pub fn run_on(input: Stdio, command: &mut Command, timeout: Duration) -> io::Result<Run> {
-    let group = Group::new()?;
+    let group = Sweeper::of_group()?;
     command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command.process_group(group.0.id() as i32);
+    command.process_group(group.id());
     // A hook makes the standard library fork. A child of `posix_spawn` would start with the largest
     // size that the caller ever had.
     // SAFETY: the hook does nothing.
@@ -103,24 +105,6 @@ pub fn run_on(input: Stdio, command: &mut Command, timeout: Duration) -> io::Res
             stderr: stderr.join().expect("reading cannot panic")?,
         })
     })
-}
-
-/// A process group, led by a shell that kills it when its input closes. That happens on a drop, and
-/// also when this process dies of a signal, as by Ctrl-C, which reaches no other group.
-struct Group(Child);
-
-impl Group {
-    fn new() -> io::Result<Self> {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "read -r line; kill -s KILL 0"]).process_group(0);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = self.0.wait(); // This closes its input first.
-    }
 }
 
 fn drain(stream: Option<impl Read>) -> io::Result<Vec<u8>> {

@@ -7,4 +7,5 @@ pub mod measure;
 pub mod pipeline;
 mod plan;
 pub mod plot;
+mod sweeper;
 pub mod table;

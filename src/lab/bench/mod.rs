@@ -16,6 +16,7 @@ use self::report::Report;
 pub use self::report::solve_and_report;
 pub use self::results::Results;
 use self::results::{Entry, Sample};
+use super::sweeper::Scratch;
 use crate::datalog::crepe::translate::Syntax;
 use crate::lang::Direction;
 use crate::solve::{Error, Program};
@@ -82,6 +83,15 @@ struct Built {
 }
 
 impl Bench<'_> {
+    /// The program, and its files of facts.
+    pub fn inputs(&self) -> Result<Vec<PathBuf>, Error> {
+        let (program, mut paths) = (Program::from_file(self.program)?, vec![self.program.into()]);
+        for folder in self.folders {
+            paths.extend(input_files(&program, folder)?);
+        }
+        Ok(paths)
+    }
+
     /// `tell` hears of each step as it starts. A solver's failure is among the results.
     pub fn run(&self, tell: &dyn Fn(String)) -> Result<Results, Error> {
         let program = Program::from_file(self.program)?;
@@ -90,7 +100,7 @@ impl Bench<'_> {
             .iter()
             .map(|folder| input_bytes(&program, folder))
             .collect::<Result<_, _>>()?;
-        let scratch = tempfile::tempdir()
+        let scratch = Scratch::new()
             .map_err(|error| bad_facts(format!("cannot make a temporary folder: {error}")))?;
         let build = |&solver: &Solver| {
             tell(format!("building for {}", solver.name()));
@@ -200,16 +210,16 @@ fn bad_facts(message: String) -> Error {
     Error::Facts(crate::Error::plain(message))
 }
 
-fn input_bytes(Program(program): &Program, folder: &Path) -> Result<u64, Error> {
+fn input_files(Program(program): &Program, folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let inputs = program.transfers.iter().filter(|it| it.direction == Direction::Input);
-    let bytes = inputs.map(|transfer| {
-        let file = transfer.input_file(program);
-        let path = folder
-            .join(file.ok_or_else(|| bad_facts("a race cannot share standard input".into()))?);
-        let found = path
-            .metadata()
-            .map_err(|error| bad_facts(format!("cannot read `{}`: {error}", path.display())));
-        found.map(|file| file.len())
-    });
-    bytes.sum()
+    let paths: Option<_> = inputs.map(|it| Some(folder.join(it.input_file(program)?))).collect();
+    paths.ok_or_else(|| bad_facts("a race cannot share standard input".into()))
+}
+
+fn input_bytes(program: &Program, folder: &Path) -> Result<u64, Error> {
+    let bytes = |path: PathBuf| match path.metadata() {
+        Ok(file) => Ok(file.len()),
+        Err(error) => Err(bad_facts(format!("cannot read `{}`: {error}", path.display()))),
+    };
+    input_files(program, folder)?.into_iter().map(bytes).sum()
 }

@@ -21,6 +21,7 @@ pub use self::report::{Report, Row};
 use super::llvm::{Llvm, cannot_run, message, no_room, read_module};
 use super::measure;
 use super::pipeline::{Pipeline, Product};
+use super::sweeper::Scratch;
 use crate::diagnostic::Error;
 use crate::pass::Pass;
 
@@ -91,7 +92,7 @@ impl<'l> Comparison<'l> {
     pub fn run(mut self, files: &[PathBuf], mut step: impl FnMut()) -> Result<Report, Error> {
         let mut rows = Vec::new();
         for file in files {
-            let folder = tempfile::tempdir().map_err(no_room)?;
+            let folder = Scratch::new().map_err(no_room)?;
             let mut trial = self.start(file, folder.path());
             let (sides, entrants) = &trial.entrants;
             for (&side, outcome) in sides.iter().zip(race::run(entrants, &self)) {
