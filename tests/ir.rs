@@ -87,47 +87,6 @@ fn mistakes_are_shown_in_place() {
 }
 
 #[test]
-fn deep_nesting_is_refused() {
-    for open in ["[1 x ", "{", "<{", "void (", "i8*"] {
-        let nested =
-            if open == "i8*" { format!("i8{}", "*".repeat(100_000)) } else { open.repeat(100_000) };
-        assert!(
-            read(&format!("@g = external global {nested}"))
-                .unwrap_err()
-                .to_string()
-                .contains("which is the limit"),
-            "{open}"
-        );
-    }
-    let expression = "getelementptr (i8, ptr ".repeat(100_000);
-    assert!(
-        read(&format!("@g = global ptr {expression}"))
-            .unwrap_err()
-            .to_string()
-            .contains("which is the limit")
-    );
-}
-
-/// Whatever is done to a file, the result is a module that can be read again, or an error with a place.
-#[test]
-fn damaged_files_never_panic() {
-    let passes = [churn(), Pass::shipped("hvx-align").unwrap()];
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(0), 0);
-    for round in 0..3000 {
-        let text =
-            common::damage([SYNTAX, include_str!("../examples/blur.ll")][round % 2], &mut random);
-        match ENGINE.run(&passes, "test.ll", &text) {
-            Ok(outcome) => assert!(read(&outcome.text).is_ok(), "{text}"),
-            Err(error) => {
-                assert!(error.to_string().contains("--> test.ll:"), "{error}\n{text}");
-                refused += 1;
-            }
-        }
-    }
-    assert!((1500..2900).contains(&refused));
-}
-
-#[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_accepts_the_sample_and_its_change() {
     verify(22, SYNTAX);

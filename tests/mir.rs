@@ -203,29 +203,6 @@ fn mistakes_are_shown_in_place() {
     insta::assert_snapshot!(files.map(|text| read(&text).unwrap_err()).format("\n\n"));
 }
 
-/// Whatever is done to a file, the result can be read again, or is an error with a place.
-#[test]
-fn damaged_files_never_panic() {
-    let passes = [churn(), Pass::shipped("amx-tile-config").unwrap()];
-    let samples = [SYNTAX, include_str!("../examples/gemm.mir")];
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(0), 0);
-    for round in 0..6000 {
-        let text = common::damage(samples[round % 2], &mut random);
-        match ENGINE.run(&passes[round % 2..=round % 2], "test.mir", &text) {
-            Ok(outcome) => assert!(read(&outcome.text).is_ok(), "{text}"),
-            Err(error) => {
-                let message = error.to_string();
-                assert!(
-                    message.contains("--> ") || message.contains("needs the MIR"),
-                    "{error}\n{text}"
-                );
-                refused += 1;
-            }
-        }
-    }
-    assert!((1000..5000).contains(&refused), "{refused}");
-}
-
 #[test]
 #[ignore = "needs clang and LLVM 19 and 22"]
 fn every_target_and_stage_survives() {

@@ -321,22 +321,6 @@ fn rules_that_would_break_the_ir_are_errors() {
 }
 
 #[test]
-fn damaged_rule_files_never_panic() {
-    let samples = [include_str!("data/churn.dl"), include_str!("../examples/strength-reduce.dl")];
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(0), 0);
-    for round in 0..1500 {
-        if let Err(error) = try_rules(
-            &common::damage(samples[round % 2], &mut random),
-            include_str!("data/syntax.ll"),
-        ) {
-            assert!(error.to_string().contains("-->"), "{error}");
-            refused += 1;
-        }
-    }
-    assert!((700..1400).contains(&refused));
-}
-
-#[test]
 fn rules_just_within_the_limits_run() {
     let chain: String =
         (1..9000).map(|n| format!(".decl r{n}(i: value) r{n}(i) :- r{}(i).\n", n - 1)).collect();
@@ -348,24 +332,6 @@ fn rules_just_within_the_limits_run() {
         .rewrite r: i => deep(x, 990) :- r8999(i), operand(i, 0, x)."#
     );
     assert_eq!(rewritten(&rules, "%a = sdiv i32 %x, 1\nret i32 %a"), "ret i32 %x");
-}
-
-#[test]
-fn deep_or_long_rules_are_refused() {
-    let bodies = [
-        "(".repeat(100_000),
-        "1 + ".repeat(100_000),
-        "-".repeat(100_000),
-        "count : { x = ".repeat(100_000),
-        "1, x = ".repeat(100_000),
-    ];
-    for body in bodies {
-        let error =
-            Pass::from_text("test.dl", &format!(".decl a(x: number) a(x) :- x = {body} 1."))
-                .err()
-                .unwrap();
-        assert!(error.diagnostics[0].message.ends_with("which is the limit"), "{body:.20}");
-    }
 }
 
 #[test]

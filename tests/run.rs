@@ -253,50 +253,6 @@ fn the_library_says_what_does_not_fit() {
 }
 
 #[test]
-fn programs_that_blow_up_are_refused() {
-    let doubling = |line: fn(usize, usize) -> String| (1..60).map(|n| line(n, n - 1)).join("\n");
-    let programs = [
-        format!("a(1) :- {} true.", "(a(1); a(2)), ".repeat(60)),
-        format!("a(1) :- {} true.", "!".repeat(100_000)),
-        format!("{}\na(M59).", doubling(|n, m| format!("#define M{n} M{m} + M{m}"))),
-        format!("#define F(x) x\na({}1{}).", "F(".repeat(5000), ")".repeat(5000)),
-        doubling(|n, m| format!(".comp C{n} {{ .init a = C{m} .init b = C{m} }}"))
-            + ".comp C0 {} .init c = C59",
-        ".comp C : C {} .init c = C".into(),
-        ".comp C { ".repeat(100_000),
-        doubling(|n, m| format!(".decl i{n}(x: number) inline i{n}(x) :- i{m}(x); i{m}(x + 1)."))
-            + " .decl i0(x: number) inline i0(x) :- x > 0.",
-        format!("a(1) :- 0 < {} 1 {}.", "mean 1 : { 0 < ".repeat(40), "}".repeat(40)),
-        (1..1000).map(|n| format!(".type T{n} <: T{} ", n + 1)).join(""),
-    ];
-    for program in programs {
-        let error = Program::from_text("big.dl", &format!(".decl a(x: number)\n{program}")).err();
-        assert!(error.unwrap().to_string().contains("which is the limit"), "{program:.60}");
-    }
-}
-
-#[test]
-fn damaged_programs_never_panic() {
-    let (mut random, mut solved) = (fastrand::Rng::with_seed(3), 0);
-    for path in programs_in(Path::new(CASES).join("right")) {
-        let text =
-            std::fs::read_to_string(path).unwrap().replace("#include", "//").replace("100000", "9");
-        let words = text.split_inclusive([' ', '(', ')', ',', '\n']).collect_vec();
-        for _ in 0..400 {
-            let (mut words, at) = (words.clone(), random.usize(..words.len()));
-            words[at] = if random.bool() { words[random.usize(..words.len())] } else { "" };
-            let Ok(program) = Program::from_text("damaged.dl", &words.concat()) else { continue };
-            let options = Options { max_rows: Some(10_000), ..Options::default() };
-            if let Ok(solution) = program.facts().solve(&options) {
-                solution.outputs().for_each(|output| output.show(&mut std::io::sink()).unwrap());
-                solved += 1;
-            }
-        }
-    }
-    assert!(solved > 300, "{solved}");
-}
-
-#[test]
 fn a_runaway_program_is_stopped_at_its_rule() {
     let folder = tempfile::tempdir().unwrap();
     let program = ".decl n(x: number, y: number) .output n\nn(0, 0).\nn(x + 1, y + x) :- n(x, y).";

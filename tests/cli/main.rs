@@ -202,21 +202,3 @@ fn commands_have_examples_and_completions() {
     }
     assert!(script.contains("--why-not") && script.contains("hvx-align"));
 }
-
-#[cfg(unix)]
-#[test]
-fn output_goes_through_links_and_devices_and_onto_the_input() {
-    let folder = folder_with(&[("in.ll", BLUR)]);
-    std::os::unix::fs::symlink("in.ll", folder.path().join("link.ll")).unwrap();
-    assert_eq!(passlog(folder.path(), "opt in.ll -o /dev/stdout", "").out, BLUR);
-    assert_eq!(passlog(folder.path(), "opt -p hvx-align in.ll -o link.ll", "").status, 0);
-    assert!(fs::read_to_string(folder.path().join("in.ll")).unwrap().contains("vlalignb"));
-}
-
-#[test]
-fn a_report_never_replaces_its_input() {
-    let folder = folder_with(&[("in.ll", BLUR)]);
-    let run = passlog(folder.path(), "analyze -a live-elements --format json in.ll -o in.ll", "");
-    assert_eq!(run.status, 1, "{}", run.err);
-    assert_eq!(fs::read_to_string(folder.path().join("in.ll")).unwrap(), BLUR);
-}

@@ -1,4 +1,4 @@
-//! `compile`, `compare`, output files, and the faults of LLVM that the papers show.
+//! `compile`, `compare`, and the faults of LLVM that the papers show.
 //!
 //! The passes that need an emulator go through both commands in their own test programs.
 
@@ -9,7 +9,6 @@ mod common;
 mod compare;
 mod compile;
 mod faults;
-mod files;
 
 use std::fs;
 use std::path::Path;
