@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -105,6 +106,11 @@ pub fn run_on(input: Stdio, command: &mut Command, timeout: Duration) -> io::Res
             stderr: stderr.join().expect("reading cannot panic")?,
         })
     })
+}
+
+/// A path that no command takes for an option.
+pub(super) fn operand(path: &Path) -> PathBuf {
+    Path::new(".").join(path)
 }
 
 fn drain(stream: Option<impl Read>) -> io::Result<Vec<u8>> {

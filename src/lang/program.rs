@@ -61,6 +61,11 @@ impl Program {
     pub fn relation(&self, name: &str) -> Option<RelationId> {
         self.relations.position(|relation| relation.name == name)
     }
+
+    /// The relation that takes the facts, input and rules of this one: its links, or else itself.
+    pub fn receiver(&self, id: RelationId) -> RelationId {
+        self.relations[id].link.unwrap_or(id)
+    }
 }
 
 /// What the words of a column mean.

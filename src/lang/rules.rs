@@ -72,8 +72,7 @@ impl<'t> Checker<'_, 't> {
     }
 
     fn add_rule(&mut self, relation: RelationId, draft: Draft) -> Result<(), Fault> {
-        let (query, relation) =
-            (self.finish(draft)?, self.program.relations[relation].link.unwrap_or(relation));
+        let (query, relation) = (self.finish(draft)?, self.program.receiver(relation));
         let relation = &mut self.program.relations[relation];
         if query.literals.is_empty() && query.inputs.is_empty() {
             let word = |var: &Var| query.constants.iter().find(|constant| constant.0 == *var);

@@ -66,7 +66,7 @@ impl Checker<'_, '_> {
                     "a pass gets its facts from the IR, and reads no files",
                 ));
             }
-            let filled = self.program.relations[relation].link.unwrap_or(relation);
+            let filled = self.program.receiver(relation);
             self.program.relations[filled].is_input = true;
         }
         self.program.transfers.push(transfer);

@@ -133,7 +133,7 @@ impl<'p> Facts<'p> {
     pub fn insert(&mut self, relation: &str, row: &[Value]) -> Result<(), Error> {
         let program = self.store.program;
         let id = transferred(program, relation, true)?;
-        let lang::Relation { columns, link, .. } = &program.relations[id];
+        let columns = &program.relations[id].columns;
         let mismatch = |cause: String| Error::Row { relation: relation.to_owned(), cause };
         if row.len() != columns.len() {
             return Err(mismatch(format!("it has {} column(s), not {}", columns.len(), row.len())));
@@ -153,7 +153,7 @@ impl<'p> Facts<'p> {
         };
         let mut words: Vec<_> = row.iter().zip(columns).map(word).try_collect()?;
         words.resize(program.relations[id].arity, 0);
-        self.rows[link.unwrap_or(id)].extend(words);
+        self.rows[program.receiver(id)].extend(words);
         Ok(())
     }
 
@@ -201,7 +201,7 @@ impl<'p> Facts<'p> {
         read: impl FnOnce(&mut Reader) -> Result<(), diagnostic::Error>,
     ) -> Result<(), diagnostic::Error> {
         let relation = &self.store.program.relations[format.relation];
-        let rows = &mut self.rows[relation.link.unwrap_or(format.relation)];
+        let rows = &mut self.rows[self.store.program.receiver(format.relation)];
         let (before, columns) = (rows.len(), &relation.columns);
         read(&mut Reader { file, format, columns, store: &mut self.store, rows })
             .inspect_err(|_| rows.truncate(before))

@@ -16,6 +16,7 @@ use self::report::Report;
 pub use self::report::solve_and_report;
 pub use self::results::Results;
 use self::results::{Entry, Sample};
+use super::measure::operand;
 use super::sweeper::Scratch;
 use crate::datalog::crepe::translate::Syntax;
 use crate::lang::Direction;
@@ -199,11 +200,6 @@ impl Bench<'_> {
         let total = load.zip(solve).map_or(run.wall, |(load, solve)| load + solve);
         Ok(Sample { compile, load, solve, total, peak: run.peak, report })
     }
-}
-
-/// A path that no command takes for an option.
-fn operand(path: &Path) -> PathBuf {
-    Path::new(".").join(path)
 }
 
 fn bad_facts(message: String) -> Error {

@@ -55,8 +55,7 @@ impl Report {
             } else if let Some(file) = transfer.output_file(inner) {
                 let (mut facts, relation) = (program.facts(), &inner.relations[transfer.relation]);
                 facts.read_file(transfer, &folder.join(file)).map_err(|error| error.to_string())?;
-                let rows =
-                    facts.rows[relation.link.unwrap_or(transfer.relation)].chunks(relation.arity);
+                let rows = facts.rows[inner.receiver(transfer.relation)].chunks(relation.arity);
                 let (size, store) = (rows.len(), &facts.store);
                 let digest =
                     digest(inner, transfer.relation, (&store.symbols, &store.records), |add| {

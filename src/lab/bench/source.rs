@@ -103,8 +103,7 @@ impl Source<'_> {
                 facts.format(", ")
             );
             let fills = |it: &&Transfer| {
-                it.direction == Direction::Input
-                    && program.relations[it.relation].link.unwrap_or(it.relation) == id
+                it.direction == Direction::Input && program.receiver(it.relation) == id
             };
             for transfer in program.transfers.iter().filter(fills) {
                 let (arguments, row) = (loading(program, transfer)?, self.columns(id, "row[#]"));

@@ -19,7 +19,7 @@ use self::race::{Entrant, Kind};
 pub use self::race::{Timing, stopwatch};
 pub use self::report::{Report, Row};
 use super::llvm::{Llvm, cannot_run, message, no_room, read_module};
-use super::measure;
+use super::measure::{self, operand};
 use super::pipeline::{Pipeline, Product};
 use super::sweeper::Scratch;
 use crate::diagnostic::Error;
@@ -46,7 +46,7 @@ impl Contender {
 
     /// A rule file on disk.
     pub fn from_file(path: &Path, threads: Option<NonZeroUsize>) -> Result<Self, Error> {
-        let options = ["--rules".into(), no_option(path).into()];
+        let options = ["--rules".into(), operand(path).into()];
         Ok(Self { pass: Pass::from_file(path)?, options, threads })
     }
 }
@@ -227,11 +227,6 @@ fn shell(script: &str, object: &Path, file: &Path) -> Command {
         script.replace("{object}", "\"$PASSLOG_OBJECT\"").replace("{file}", "\"$PASSLOG_FILE\"");
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &script]).env("PASSLOG_OBJECT", object);
-    shell.env("PASSLOG_FILE", no_option(file));
+    shell.env("PASSLOG_FILE", operand(file));
     shell
-}
-
-/// A path that does not start with `-`.
-fn no_option(path: &Path) -> PathBuf {
-    Path::new(".").join(path)
 }
