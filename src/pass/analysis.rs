@@ -108,6 +108,10 @@ impl Engine {
             let message = "two functions give different leaves for one path of the report";
             let report = Tree::merge(reports)
                 .ok_or_else(|| job.in_rules(Fault::new(first.span, message)))?;
+            if let Some(name) = report.repeated_name() {
+                let message = format!("two members of one object of the report are named `{name}`");
+                return Err(job.in_rules(Fault::new(first.span, message)));
+            }
             Ok(Findings { solving, solved_natively, profile: job.profile(), report, notes })
         })
     }

@@ -55,6 +55,16 @@ impl Tree {
         Some(Tree::Node(container, merged.collect::<Option<_>>()?))
     }
 
+    /// A name that two members of one object have. Values of two functions can, for one.
+    pub fn repeated_name(&self) -> Option<&str> {
+        let Tree::Node(container, children) = self else { return None };
+        let members = if *container == Container::Map { &children[..] } else { &[] };
+        let mut names = members.iter().map(|(keys, _)| name(keys)).collect::<SmallVec<[_; 8]>>();
+        names.sort_unstable();
+        let own = names.array_windows().find(|[a, b]| a == b).map(|&[name, _]| name);
+        own.or_else(|| children.iter().find_map(|(_, child)| child.repeated_name()))
+    }
+
     /// As in `live: 1100 0001, cacheable`. A member that is `true` shows only its name.
     pub fn plain(&self) -> String {
         let mut out = String::new();

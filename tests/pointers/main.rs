@@ -84,6 +84,24 @@ fn a_users_rules_can_include_the_libraries_together() {
 }
 
 #[test]
+fn a_report_loses_no_member_to_another_of_its_name() {
+    let module =
+        ["f", "g"].map(|f| format!("define void @{f}(i8 %x) {{\n  ret void\n}}\n")).concat();
+    let report = |rules: &str| {
+        let rules = Pass::from_text("names.dl", rules).unwrap();
+        ENGINE.analyze(&rules, "test.ll", &module).map(|found| found.json_text())
+    };
+    for rules in [
+        ".report all{v} = f :- argument(v, f, _).",
+        ".report all.f = 1 :- function(_, _). .report all{name} = 2 :- function(_, name).",
+    ] {
+        assert!(report(rules).unwrap_err().to_string().contains("are named"), "{rules}");
+    }
+    let apart = report(".report all{f}{v} = k :- argument(v, f, k).").unwrap();
+    assert_eq!(apart.replace([' ', '\n'], ""), r#"{"all":{"f":{"%x":0},"g":{"%x":0}}}"#);
+}
+
+#[test]
 fn the_benchmarks_worklists_agree() {
     for size in [0, 1, 9, 300] {
         let module = worklists::module(size);
