@@ -5,6 +5,6 @@ mod cli;
 #[global_allocator]
 static ALLOCATOR: cli::memory::Memory = cli::memory::Memory;
 
-fn main() -> std::process::ExitCode {
+fn main() {
     cli::run()
 }

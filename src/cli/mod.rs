@@ -17,7 +17,6 @@ mod run;
 mod test;
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
@@ -49,7 +48,7 @@ enum Command {
 /// A failure as it is shown to the user.
 type Failure = Box<dyn std::error::Error>;
 
-pub fn run() -> ExitCode {
+pub fn run() -> ! {
     // A file that grows past `ulimit -f` is then an error of the write, as on a full disk.
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
@@ -70,13 +69,11 @@ pub fn run() -> ExitCode {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
     };
-    outcome.map_or_else(
-        |failure| {
-            tell(failure);
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let status = i32::from(outcome.inspect_err(|failure| tell(failure)).is_err());
+    let _ = std::io::stdout().flush();
+    // The allocator would give back its memory piece by piece, which is a tenth of a small run.
+    // SAFETY: all that was written has been flushed.
+    unsafe { libc::_exit(status) }
 }
 
 /// Never frees it. The system takes memory back faster, and the process is about to end.
