@@ -1,7 +1,9 @@
 //! Whatever is done to a file, it gives a result or an error with a place. `PASSLOG_SEEDS` says how
 //! many mutants to try, and `--nocapture` shows how many were accepted.
 
+use std::cell::RefCell;
 use std::fs;
+use std::iter::repeat_with;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,7 +13,7 @@ use itertools::Itertools;
 use passlog::solve::{self, Facts, Language, Options, Program};
 use passlog::{Error, Pass, Question, Topic};
 
-use crate::common::{ENGINE, seeds};
+use crate::common::{ENGINE, apply, seeds, verify};
 use crate::damage::damage;
 use crate::{files, root};
 
@@ -35,7 +37,11 @@ fn fuzz(
     for seed in seeds.clone() {
         let random = &mut Rng::with_seed(seed);
         let [sample, other] = [(); 2].map(|()| random.usize(..samples.len()));
-        fs::write(&path, damage(&samples[sample], &samples[other], random)).unwrap();
+        let mut mutants = repeat_with(|| damage(&samples[sample], &samples[other], random));
+        let mutant = mutants.find(|mutant| mutant != samples[sample].as_bytes()).unwrap();
+        // Writing over a file would wait for the disk.
+        let _ = fs::remove_file(&path);
+        fs::write(&path, mutant).unwrap();
         match catch_unwind(AssertUnwindSafe(|| accepts(sample, &path, random))) {
             Ok(is_accepted) => accepted += u64::from(is_accepted),
             Err(_) => {
@@ -96,7 +102,8 @@ fn modules(extension: &str) -> Vec<String> {
     texts(&folders, extension)
 }
 
-fn fuzz_modules(extension: &str, churn: &str, analyses: &[Pass]) {
+/// The shipped passes and the examples that take this format, and one that changes everything.
+fn passes(extension: &str, churn: &str) -> Vec<Pass> {
     let empty = if extension == "mir" { "---\n" } else { "" };
     let shipped = Pass::shipped_names().into_iter().map(|name| Pass::shipped(name).unwrap());
     let examples = files("examples", "dl").into_iter().chain([root().join(churn)]);
@@ -105,6 +112,11 @@ fn fuzz_modules(extension: &str, churn: &str, analyses: &[Pass]) {
         .filter(|pass| ENGINE.run(std::slice::from_ref(pass), "", empty).is_ok())
         .collect_vec();
     assert!(passes.len() >= 5);
+    passes
+}
+
+fn fuzz_modules(extension: &str, churn: &str, analyses: &[Pass]) {
+    let passes = passes(extension, churn);
     fuzz(&format!("module.{extension}"), 2000, &modules(extension), |_, path, random| {
         let module = &text(path);
         let Some(copy) = placed(ENGINE.run(&[], "module", module)) else { return false };
@@ -122,6 +134,28 @@ fn fuzz_modules(extension: &str, churn: &str, analyses: &[Pass]) {
 fn llvm_ir() {
     let analyses = Pass::shipped_analysis_names().into_iter().map(Pass::shipped_analysis);
     fuzz_modules("ll", "tests/data/churn.dl", &analyses.map(Result::unwrap).collect_vec());
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn what_llvm_accepts_is_read_and_stays_valid() {
+    let (passes, refusals) = (passes("ll", "tests/data/churn.dl"), RefCell::new(Vec::new()));
+    fuzz("judged.ll", 300, &modules("ll"), |_, path, _| {
+        // LLVM spells out a splat of any length.
+        let judge = "ulimit -v 2097152; exec llvm-as-22 --disable-output judged.ll";
+        let is_valid = crate::run(path.parent().unwrap(), judge).succeeded();
+        let Some(module) = fs::read_to_string(path).ok().filter(|_| is_valid) else { return false };
+        if let Err(error) = ENGINE.run(&[], "module", &module) {
+            refusals.borrow_mut().push(error.to_string());
+            return false;
+        }
+        let changed = passes.iter().map(|pass| apply(pass, &module)).filter(|new| *new != module);
+        changed.for_each(|changed| verify(22, &changed));
+        true
+    });
+    // It also takes a few forms that nothing writes, such as a NUL for a space.
+    let refusals = refusals.into_inner();
+    assert!(refusals.len() <= seeds(300).count() / 500, "{}", refusals.join("\n"));
 }
 
 #[test]
