@@ -1,6 +1,4 @@
 //! amx-tile-config, judged by running its output.
-//!
-//! `PASSLOG_SEEDS=20000 cargo test --release --test amx` runs more programs than the default.
 
 mod bench;
 #[path = "../common/commands.rs"]
@@ -19,9 +17,10 @@ mod workshop;
 use std::ops::Range;
 use std::slice;
 
+use common::handicap::Handicap;
 use common::{ENGINE, seeds, tool};
 use itertools::Itertools;
-use passlog::{Budget, Engine, Pass};
+use passlog::Pass;
 use programs::{Program, generate, module};
 
 fn shipped() -> Pass {
@@ -69,7 +68,7 @@ fn phis_can_go_through_memory() {
     let dear = through_memory();
     let [usual, forced] = [&shipped(), &dear].map(|pass| total_cost(pass, 0..60));
     assert!(forced > usual, "{forced} through memory, {usual} as shipped");
-    total_cost(&dear, 60..seeds(300).end);
+    total_cost(&dear, seeds(240).start + 60..seeds(240).end + 60);
 }
 
 #[test]
@@ -150,12 +149,13 @@ fn halving_ends_where_a_spill_is_the_middle_of_a_region() {
 }
 
 #[test]
-fn a_tiny_budget_changes_nothing() {
-    let engine = Engine::new(None).unwrap().with_budget(Budget { steps_per_value: 0, rounds: 0 });
-    let passes = [shipped()];
-    for program in (0..30).map(generate) {
-        let after = engine.run(&passes, "test.mir", &module(slice::from_ref(&program))).unwrap();
-        trials::check(&program, &after.text).unwrap();
+fn random_costs_and_tiny_budgets_are_safe() {
+    let mut handicap = Handicap::new("amx-tile-config");
+    for program in seeds(150).map(generate) {
+        let before = module(slice::from_ref(&program));
+        let after = handicap.apply(program.seed, &before);
+        trials::check(&program, &after)
+            .unwrap_or_else(|fault| panic!("{before}\n{after}\nseed {}: {fault}", program.seed));
     }
 }
 

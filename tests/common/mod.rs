@@ -2,6 +2,8 @@
 
 #![allow(dead_code)]
 
+pub mod handicap;
+
 use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
@@ -48,6 +50,17 @@ pub fn verify(release: u32, module: &str) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("module.ll"), module).unwrap();
     tool(folder.path(), &format!("llvm-as-{release} module.ll -o module.bc"));
+}
+
+/// Whether this release of LLVM accepts the MIR. It prints why not.
+pub fn mir_verifies(release: u32, text: &str) -> bool {
+    let file = tempfile::Builder::new().suffix(".mir").tempfile().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let mut llc = Command::new(format!("llc-{release}"));
+    llc.args(["-run-pass=none", "-verify-machineinstrs", "-o", "/dev/null"]).arg(file.path());
+    let output = llc.output().unwrap();
+    print!("{:.5000}", String::from_utf8_lossy(&output.stderr));
+    output.status.success()
 }
 
 /// Cuts the text short, or drops, repeats or replaces a word or a line.

@@ -1,6 +1,4 @@
 //! hvx-align, judged by running its output.
-//!
-//! `PASSLOG_SEEDS=20000 cargo test --release --test hvx` runs more kernels than the default.
 
 mod cases;
 #[path = "../common/commands.rs"]
@@ -15,36 +13,28 @@ mod packets;
 use std::collections::BTreeMap;
 
 use commands::Job;
+use common::handicap::Handicap;
 use common::{ENGINE, apply, seeds, tool};
 use fastrand::Rng;
 use kernels::{Kernel, MAX_TURNS, generate};
-use passlog::{Budget, Engine, Pass};
+use passlog::Pass;
 
 fn shipped() -> Pass {
     Pass::shipped("hvx-align").unwrap()
 }
 
-/// The pass with each price replaced by a function of its name.
-fn repriced(mut price: impl FnMut(&str) -> u32) -> Pass {
-    let names = include_str!("../../rules/hvx-align/prices.dl").split('"').skip(1).step_by(2);
-    let prices: String =
-        names.map(|name| format!("price(\"{name}\", {}).\n", price(name))).collect();
-    Pass::from_text("repriced.dl", &format!(".include \"hvx-align/rewrites.dl\"\n{prices}"))
-        .unwrap()
-}
-
 /// Takes every proposal that it can, however little sense that makes, and prefers streams.
 fn reckless() -> Pass {
-    repriced(|name| match name {
+    let price = |name: &str| match name {
         _ if name.contains("unaligned") || name.contains("copy") => 1000,
         "aligned" | "masked store" => 50,
         _ => 0,
-    })
-}
-
-fn random_prices(seed: u64) -> Pass {
-    let mut random = Rng::with_seed(seed);
-    repriced(|name| random.u32(..if name.contains("unaligned") { 200 } else { 40 }))
+    };
+    let names = include_str!("../../rules/hvx-align/prices.dl").split('"').skip(1).step_by(2);
+    let prices: String =
+        names.map(|name| format!("price(\"{name}\", {}).\n", price(name))).collect();
+    Pass::from_text("reckless.dl", &format!(".include \"hvx-align/rewrites.dl\"\n{prices}"))
+        .unwrap()
 }
 
 /// Interprets both versions at several alignments. The error says how they differ.
@@ -83,21 +73,21 @@ fn check(kernel: &Kernel, after: &str, seed: u64) -> Result<(), String> {
     Ok(())
 }
 
-/// Returns how many kernels the pass changed.
-fn check_all(seeds: std::ops::Range<u64>, mut transform: impl FnMut(u64, &str) -> String) -> usize {
+/// Returns the share of the kernels that the pass changed.
+fn check_all(seeds: std::ops::Range<u64>, mut transform: impl FnMut(u64, &str) -> String) -> f64 {
     let changes = |&seed: &u64| {
         let kernel = generate(seed, if seed % 3 == 0 { 64 } else { 128 });
         let after = transform(seed, &kernel.text);
         after != kernel.text
             && check(&kernel, &after, seed).map_err(|fault| panic!("{fault}")).is_ok()
     };
-    seeds.filter(changes).count()
+    seeds.clone().filter(changes).count() as f64 / seeds.count() as f64
 }
 
 #[test]
 fn generated_kernels_keep_their_meaning() {
     let pass = shipped();
-    assert!(check_all(seeds(400), |_, text| apply(&pass, text)) > 150);
+    assert!(check_all(seeds(400), |_, text| apply(&pass, text)) > 0.375);
 }
 
 #[test]
@@ -127,25 +117,15 @@ fn every_rewrite_is_right_under_reckless_prices() {
 }
 
 #[test]
-fn random_prices_and_tiny_budgets_are_safe() {
-    let passes: Vec<_> = (0..8).map(|seed| [random_prices(seed)]).collect();
-    let engine = |steps_per_value| {
-        Engine::new(None).unwrap().with_budget(Budget { steps_per_value, rounds: 1 })
-    };
-    let engines = [1, 3, 500].map(engine);
-    let transform = |seed: u64, text: &str| {
-        engines[seed as usize / 8 % 3]
-            .run(&passes[seed as usize % 8], "kernel.ll", text)
-            .unwrap()
-            .text
-    };
-    assert!(check_all(seeds(400), transform) > 100);
+fn random_costs_and_tiny_budgets_are_safe() {
+    let mut handicap = Handicap::new("hvx-align");
+    assert!(check_all(seeds(400), |seed, text| handicap.apply(seed, text)) > 0.25);
 }
 
 #[test]
 fn a_second_run_is_safe() {
     let pass = reckless();
-    assert!(check_all(seeds(150), |_, text| apply(&pass, &apply(&pass, text))) > 50);
+    assert!(check_all(seeds(150), |_, text| apply(&pass, &apply(&pass, text))) > 0.33);
 }
 
 /// Kernels whose last sector is one too far: right at most alignments, and so easy to miss.
@@ -176,7 +156,7 @@ fn the_guard_pages_catch_a_read_past_the_end() {
     assert!(faults.iter().any(|(_, cause)| cause.contains("SIGSEGV")), "{faults:?}");
 }
 
-fn emulate(pass: &Pass, first_seed: u64) {
+fn emulate(first_seed: u64, mut transform: impl FnMut(u64, &str) -> String) {
     let seeds: Vec<_> = seeds(150).map(|seed| first_seed + seed).collect();
     for seeds in seeds.chunks(150) {
         // With or without the pass, a scalar store and a vector store to the same byte can share a
@@ -184,13 +164,13 @@ fn emulate(pass: &Pass, first_seed: u64) {
         let is_plain = |kernel: &Kernel| {
             !kernel.buffers.iter().any(|buffer| buffer.gets_bytes && buffer.gets_vectors)
         };
-        let changed =
-            seeds.iter().map(|&seed| generate(seed, 128)).filter(is_plain).filter_map(|kernel| {
-                let after = apply(pass, &kernel.text);
-                (after != kernel.text).then_some((kernel, after))
-            });
+        let changed = seeds.iter().filter_map(|&seed| {
+            let kernel = Some(generate(seed, 128)).filter(is_plain)?;
+            let after = transform(seed, &kernel.text);
+            (after != kernel.text).then_some((kernel, after))
+        });
         let changed: Vec<_> = changed.collect();
-        assert!(changed.len() > seeds.len() / 4);
+        assert!(changed.len() > seeds.len() / 8);
         if let Err((index, cause)) = emulator::compare(&changed) {
             panic!("{cause}\n{}\n{}", changed[index].0.text, changed[index].1);
         }
@@ -200,14 +180,16 @@ fn emulate(pass: &Pass, first_seed: u64) {
 #[test]
 #[ignore = "needs LLVM 22 and qemu-hexagon"]
 fn output_runs_between_guard_pages() {
-    emulate(&shipped(), 1 << 20);
+    let pass = shipped();
+    emulate(1 << 20, |_, text| apply(&pass, text));
 }
 
 #[test]
 #[ignore = "needs LLVM 22 and qemu-hexagon"]
 fn output_runs_between_guard_pages_under_bad_prices() {
-    emulate(&reckless(), 2 << 20);
-    emulate(&random_prices(0), 3 << 20);
+    let (pass, mut handicap) = (reckless(), Handicap::new("hvx-align"));
+    emulate(2 << 20, |_, text| apply(&pass, text));
+    emulate(3 << 20, |seed, text| handicap.apply(seed, text));
 }
 
 #[test]

@@ -10,10 +10,12 @@ mod traps;
 mod worklist;
 
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use common::{ENGINE, apply, damage, tool, verify};
+use common::handicap::Handicap;
+use common::{ENGINE, apply, damage, seeds, tool, verify};
 use itertools::Itertools;
 use passlog::{Findings, Pass};
 
@@ -55,18 +57,30 @@ fn the_worklist_gives_the_same_report() {
     }
 }
 
-#[test]
-fn generated_programs_show_the_same_and_meet_no_poison() {
+/// Checks that each program shows the same after the pass, and meets no poison.
+fn check_all(seeds: Range<u64>, mut pass: impl FnMut(u64, &str) -> String) {
     let (mut defined, mut lines) = (0, [0, 0]);
-    for seed in 0..1000 {
+    for seed in seeds.clone() {
         let before = programs::generate(seed, true);
         let Ok(expected) = interpreter::run(&before) else { continue };
-        let after = dead_lanes(&before);
+        let after = pass(seed, &before);
         assert_eq!(interpreter::run(&after), Ok(expected), "seed {seed}\n{before}\n{after}");
         defined += 1;
         lines = [lines[0] + before.lines().count(), lines[1] + after.lines().count()];
     }
-    assert!(defined > 900 && lines[1] * 10 < lines[0] * 9, "{defined} programs, lines {lines:?}");
+    assert!(defined * 10 > seeds.count() * 9, "only {defined} programs are defined");
+    assert!(lines[1] * 10 < lines[0] * 9, "lines {lines:?}");
+}
+
+#[test]
+fn generated_programs_show_the_same_and_meet_no_poison() {
+    check_all(seeds(1000), |_, module| dead_lanes(module));
+}
+
+#[test]
+fn random_costs_and_tiny_budgets_are_safe() {
+    let mut handicap = Handicap::new("dead-lanes");
+    check_all(seeds(200), |seed, module| handicap.apply(seed, module));
 }
 
 /// Each of these shows that the interpreter would notice that trap.
@@ -120,7 +134,7 @@ fn generated_programs_run_the_same_under_lli() {
         tool(folder.path(), "lli-22 -O0 program.ll")
     };
     verify(22, &dead_lanes(SAMPLE));
-    for seed in 0..40 {
+    for seed in seeds(40) {
         verify(22, &dead_lanes(&programs::generate(seed, true)));
         let module = programs::generate(seed, false);
         if interpreter::run(&module).is_ok() {

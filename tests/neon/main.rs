@@ -1,7 +1,6 @@
 //! reg-sequence and reg-pinning, judged by running their output.
 //!
-//! `PASSLOG_SEEDS=900 cargo test --test neon -- --include-ignored --nocapture` runs more kernels
-//! than the default and prints the figures. `PASSLOG_SEEDS=900..1050` runs other ones.
+//! `cargo test --test neon -- --include-ignored --nocapture` prints the figures.
 
 mod builds;
 #[path = "../common/commands.rs"]
@@ -15,6 +14,7 @@ mod split;
 
 use builds::{BATCH, Build, build};
 use commands::Job;
+use common::handicap::Handicap;
 use common::{apply, seeds};
 use emulator::{Emulator, Target, source_bytes};
 use itertools::Itertools;
@@ -41,24 +41,38 @@ fn kernels_keep_their_meaning_and_few_get_worse() {
     assert!(50 * worse.len() <= builds.len(), "{} builds got worse", worse.len());
 }
 
-/// Batches of functions with split operands, and what the pass makes of each batch.
-fn without_split_operands(pass: &str) -> Vec<(Vec<split::Function>, String)> {
+#[test]
+#[ignore = "needs LLVM 22, qemu-arm and qemu-aarch64"]
+fn random_costs_and_tiny_budgets_are_safe() {
+    let builds = builds::generated_with(seeds(60), |seed, mir| {
+        Handicap::new("reg-sequence").apply_to_each(seed, mir)
+    });
+    assert!(builds.iter().any(|build| build.after != build.before));
+}
+
+/// Batches of functions with split operands, and what the pass makes of each batch: as it is
+/// shipped, and under random costs and tiny budgets.
+fn without_split_operands(pass: &str) -> Vec<(Vec<split::Function>, [String; 2])> {
     let source = source_bytes();
     let batch = |seeds: &[u64]| {
         let functions = seeds.iter().map(|&seed| split::generate(seed, &source)).collect_vec();
-        let after = transform(pass, &split::module(&functions));
-        assert_eq!(split::loose_lines(&after), [""; 0]);
-        (functions, after)
+        let before = split::module(&functions);
+        let outputs =
+            [transform(pass, &before), Handicap::new(pass).apply_to_each(seeds[0], &before)];
+        outputs.iter().for_each(|after| assert_eq!(split::loose_lines(after), [""; 0]));
+        (functions, outputs)
     };
     seeds(2 * 108).collect_vec().chunks(BATCH).map(batch).collect()
 }
 
 fn run_split_opcodes(pass: &str) {
-    for (functions, after) in without_split_operands(pass) {
+    for (functions, outputs) in without_split_operands(pass) {
         let emulator =
             Emulator::new(Target::Arm, functions.iter().map(|f| f.name.clone()).collect());
-        for (function, run) in functions.iter().zip(emulator.run(&after)) {
-            assert!(run.written == function.written, "a wrong result from\n{}", function.text);
+        for after in outputs {
+            for (function, run) in functions.iter().zip(emulator.run(&after)) {
+                assert!(run.written == function.written, "a wrong result from\n{}", function.text);
+            }
         }
     }
 }
@@ -110,7 +124,9 @@ fn a_lane_that_is_read_between_lane_loads_is_kept() {
         ((float *)dst)[21] = old * 0.5f;
     }";
     for target in [Target::Arm, Target::AArch64] {
-        build(target, vec![Kernel { name: "peek".into(), text: text.into() }]);
+        build(target, vec![Kernel { name: "peek".into(), text: text.into() }], |mir| {
+            transform("reg-sequence", mir)
+        });
     }
 }
 

@@ -39,7 +39,10 @@ fn spelled(text: &str) -> String {
 
 /// The names of the loads that the pass marks. Besides, it may only declare intrinsics.
 fn marked(module: &str) -> Vec<String> {
-    let output = common::apply(&MARKS, module);
+    marks_in(&common::apply(&MARKS, module), module)
+}
+
+fn marks_in(output: &str, module: &str) -> Vec<String> {
     assert!(output.replace(MARK, "").starts_with(module), "{output}");
     let lines = output.lines().filter(|line| line.contains(MARK));
     lines.map(|line| line.split_whitespace().next().unwrap().to_owned()).collect()
@@ -141,7 +144,7 @@ fn clang_output_has_the_classes_that_its_source_states() {
 #[ignore = "needs llvm-as-22"]
 fn llvm_accepts_the_generated_modules() {
     let modules = [EXAMPLE.into(), worklists::module(100)];
-    for module in modules.into_iter().chain((0..20).map(oracle::module)) {
+    for module in modules.into_iter().chain(common::seeds(20).map(oracle::module)) {
         common::verify(22, &common::apply(&MARKS, &module));
     }
 }

@@ -1,9 +1,12 @@
-//! Random control flow, irreducible too, against an oracle that tries every pair of accesses.
+//! Random control flow, irreducible too, against an oracle that tries every pair of accesses, and
+//! against runs on real addresses.
 
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::{REACH, analyze, marked, spelled};
+use super::{REACH, analyze, marked, marks_in, spelled};
+use crate::common::handicap::Handicap;
+use crate::common::seeds;
 
 /// The tags !10, !11 and !12.
 const CHAR: u8 = 0;
@@ -154,7 +157,7 @@ impl Kernel {
             (p, q) => (p.bases().into_iter().cartesian_product(q.bases()))
                 .any(|(a, b)| a == b || !self.noalias[a] && !self.noalias[b]),
         };
-        overlap && x.tag.zip(y.tag).is_none_or(|(s, t)| s == t || s == CHAR || t == CHAR)
+        overlap && x.may_share_bytes(y)
     }
 
     fn is_clean(&self, at: Position, load: Access) -> bool {
@@ -168,6 +171,45 @@ impl Kernel {
             Step::Load(_) | Step::Leak(_) => true,
         })
     }
+
+    /// Takes one path with one choice of addresses, until the run breaks a promise of its types.
+    /// Gives the loads that read a byte which had been written.
+    fn run(&self, random: &mut Rng) -> Vec<Position> {
+        let base = |(a, &noalias): (usize, &bool)| match noalias {
+            true => 1000 * (a as i32 + 1),
+            false => random.i32(0..12),
+        };
+        let bases = self.noalias.iter().enumerate().map(base).collect_vec();
+        let (condition, mut local) = (random.bool(), random.i32(0..12));
+        let (mut written, mut dirty, mut b) = (Vec::<(i32, Access)>::new(), Vec::new(), 0);
+        for _ in 0..30 {
+            let (steps, targets) = &self.blocks[b];
+            for (index, step) in steps.iter().enumerate() {
+                if let Step::Leak(a) = step {
+                    local = bases[*a];
+                }
+                let Some(access) = step.access() else { continue };
+                let start = match access.place {
+                    Place::At(a, offset) => bases[a] + offset,
+                    Place::Either(a, b) => bases[if condition { a } else { b }],
+                    Place::Opaque => local,
+                };
+                let met = written
+                    .iter()
+                    .filter(|(at, write)| *at < start + access.bytes && start < at + write.bytes);
+                if !met.clone().all(|(_, write)| access.may_share_bytes(*write)) {
+                    return dirty;
+                }
+                match step {
+                    Step::Load(_) => dirty.extend(met.take(1).map(|_| (b, index))),
+                    _ => written.push((start, access)),
+                }
+            }
+            let Some(&next) = random.choice(targets) else { break };
+            b = next;
+        }
+        dirty
+    }
 }
 
 impl Step {
@@ -176,6 +218,12 @@ impl Step {
             Step::Load(access) | Step::Store(access) | Step::Call(access) => Some(access),
             Step::Fence | Step::Leak(_) => None,
         }
+    }
+}
+
+impl Access {
+    fn may_share_bytes(self, other: Self) -> bool {
+        self.tag.zip(other.tag).is_none_or(|(s, t)| s == t || s == CHAR || t == CHAR)
     }
 }
 
@@ -214,7 +262,7 @@ pub fn module(seed: u64) -> String {
 #[test]
 fn exactly_the_clean_loads_are_marked() {
     let mut verdicts = [0; 2];
-    for seed in 0..2000 {
+    for seed in seeds(2000) {
         let kernel = Kernel::new(seed);
         let clean = kernel.steps().filter_map(|(at, step)| {
             let &Step::Load(load) = step else { return None };
@@ -225,12 +273,28 @@ fn exactly_the_clean_loads_are_marked() {
         let text = kernel.text();
         assert_eq!(marked(&text), clean.collect_vec(), "seed {seed}\n{text}");
     }
-    assert!(verdicts.iter().all(|&count| count > 1000), "{verdicts:?}");
+    assert!(verdicts.iter().all(|&count| count > seeds(2000).count() / 2), "{verdicts:?}");
+}
+
+#[test]
+fn no_marked_load_reads_a_written_byte_under_any_costs_and_budget() {
+    let (mut handicap, mut counts) = (Handicap::new("cacheable-loads"), [0; 2]);
+    for seed in seeds(300) {
+        let (kernel, random) = (Kernel::new(seed), &mut Rng::with_seed(seed));
+        let text = kernel.text();
+        let marks = marks_in(&handicap.apply(seed, &text), &text);
+        let dirty = (0..50).flat_map(|_| kernel.run(random)).unique().collect_vec();
+        for (b, index) in &dirty {
+            assert!(!marks.contains(&format!("%v{b}_{index}")), "seed {seed}\n{text}");
+        }
+        counts = [counts[0] + marks.len(), counts[1] + dirty.len()];
+    }
+    assert!(counts.iter().all(|&count| count > seeds(300).count() / 4), "{counts:?}");
 }
 
 #[test]
 fn writes_reach_exactly_the_blocks_and_loads_after_them() {
-    for seed in 0..500 {
+    for seed in seeds(500) {
         let kernel = Kernel::new(seed);
         let report = analyze(&REACH, &kernel.text()).json();
         let first_before = |at| kernel.writes().find(|&(write, _)| kernel.precedes(write, at));
