@@ -3,9 +3,8 @@
 mod common;
 
 use std::fs;
-use std::process::Command;
 
-use common::{ENGINE, apply, tool};
+use common::{ENGINE, apply, mir_verifies, tool};
 use itertools::{Itertools, iproduct};
 use passlog::{Error, Pass};
 
@@ -237,8 +236,8 @@ fn every_target_and_stage_survives() {
             let changed = apply(&pass, &text);
             assert!(changed.len() > text.len(), "{release} {source} {flags}");
             // LLVM cannot read back all that it writes.
-            if verifies(release, &text) {
-                assert!(verifies(release, &changed), "{release} {source} {flags}");
+            if mir_verifies(release, &text) {
+                assert!(mir_verifies(release, &changed), "{release} {source} {flags}");
                 verified += 1;
             }
         }
@@ -249,14 +248,6 @@ fn every_target_and_stage_survives() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_accepts_the_sample_and_its_change() {
-    assert!(verifies(22, SYNTAX) && verifies(22, &apply(&churn(), SYNTAX)));
-    assert!(!verifies(22, &SYNTAX.replace("COPY %0 ;", "COPY killed %0 ;")));
-}
-
-fn verifies(release: u32, text: &str) -> bool {
-    let file = tempfile::Builder::new().suffix(".mir").tempfile().unwrap();
-    fs::write(&file, text).unwrap();
-    let mut llc = Command::new(format!("llc-{release}"));
-    llc.args(["-run-pass=none", "-verify-machineinstrs", "-o", "-"]).arg(file.path());
-    llc.output().unwrap().status.success()
+    assert!(mir_verifies(22, SYNTAX) && mir_verifies(22, &apply(&churn(), SYNTAX)));
+    assert!(!mir_verifies(22, &SYNTAX.replace("COPY %0 ;", "COPY killed %0 ;")));
 }

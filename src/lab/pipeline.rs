@@ -70,7 +70,7 @@ impl<'l> Pipeline<'l> {
     /// What the rules are to be given. MIR is taken to be from their place already.
     pub fn stop(&self, source: &Source) -> Result<Source, Error> {
         let Source { name, text, is_mir, triple } = source;
-        let (name, text) = match &self.plan.place {
+        let (name, mut text) = match &self.plan.place {
             _ if *is_mir && !self.plan.reads_mir => {
                 return Err(Error::plain(format!("`{name}` is MIR, but the rules need LLVM IR")));
             }
@@ -85,6 +85,9 @@ impl<'l> Pipeline<'l> {
         };
         if self.plan.reads_mir {
             self.check_losses(&source.name, &text)?;
+            for (replacement, pattern) in &self.plan.mends {
+                text = pattern.replace_all(&text, replacement).into_owned();
+            }
         }
         let text = self.plan.stripped.iter().fold(text, |text, kind| strip(&text, kind));
         Ok(Source { name, text, is_mir: self.plan.reads_mir, triple: triple.clone() })
@@ -94,6 +97,8 @@ impl<'l> Pipeline<'l> {
     pub fn resume(&self, name: &str, text: &str, product: Product) -> Result<Vec<u8>, Error> {
         let mut llc = self.llc();
         llc.args(self.language()).args(self.plan.place.iter().map(|place| &place.start));
+        // MIR does not say which `alloca` a nameless stack object is, and merging two then crashes.
+        llc.args(self.plan.reads_mir.then_some("-no-stack-coloring"));
         llc.arg(if product == Product::Object { "-filetype=obj" } else { "-filetype=asm" });
         self.llvm.output(
             llc.args(["-o", "-"]),

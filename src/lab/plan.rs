@@ -16,7 +16,7 @@ const PLACES: [(&str, &str, &str); 3] = [
     ("llc_before", "-stop-before", "-start-before"),
     ("llc_instead_of", "-stop-before", "-start-after"),
 ];
-const RELATIONS: [&str; 11] = [
+const RELATIONS: [&str; 12] = [
     "llc_after",
     "llc_before",
     "llc_instead_of",
@@ -26,6 +26,7 @@ const RELATIONS: [&str; 11] = [
     "llc_needs_pass",
     "llc_count",
     "llc_loses",
+    "llc_mends",
     "llvm_peer",
     "llvm_peer_timer",
 ];
@@ -53,6 +54,8 @@ pub struct Plan {
     pub peer_timers: Vec<String>,
     pub counts: Vec<(String, Regex)>,
     pub losses: Vec<(String, Regex)>,
+    /// Each replacement, and what it replaces.
+    pub mends: Vec<(String, Regex)>,
 }
 
 impl Plan {
@@ -88,7 +91,12 @@ impl Plan {
             return Err(answers.fault("more than one `llvm_peer`"));
         }
         let counts = answers.pairs("llc_count").into_group_map().into_iter().sorted();
-        let losses = answers.pairs("llc_loses");
+        let patterns = |relation| {
+            answers
+                .pairs(relation)
+                .map(|(pattern, text)| answers.any(text, &[pattern]))
+                .try_collect()
+        };
         Ok(Self {
             reads_mir,
             place,
@@ -98,7 +106,8 @@ impl Plan {
             peer: answers.words("llvm_peer")?,
             peer_timers: answers.column("llvm_peer_timer").cloned().collect(),
             counts: counts.map(|(name, patterns)| answers.any(name, &patterns)).try_collect()?,
-            losses: losses.map(|(pattern, what)| answers.any(what, &[pattern])).try_collect()?,
+            losses: patterns("llc_loses")?,
+            mends: patterns("llc_mends")?,
         })
     }
 }

@@ -117,6 +117,23 @@ fn what_mir_would_lose_is_refused() {
 }
 
 #[test]
+#[ignore = "needs LLVM 19 and 22"]
+fn mir_that_llc_alone_cannot_restart_from_compiles() {
+    let folder = folder_with(&["papers/faults/carry.ll", "papers/faults/two-slots.ll"]);
+    let folder = folder.path();
+    for llvm in [19, 22].map(llvm) {
+        let start = format!("-p reg-sequence --llvm {}", llvm.path().display());
+        compile(folder, &format!("{start} two-slots.ll"));
+        for triple in ["armv7a", "thumbv7a", "thumbv6m"] {
+            compile(folder, &format!("{start} carry.ll -- -mtriple={triple}-none-eabi"));
+        }
+        compile(folder, &format!("{start} carry.ll --emit before -o carry.mir"));
+        let again = compile(folder, &format!("{start} carry.mir --emit before"));
+        assert_eq!(again, fs::read_to_string(folder.join("carry.mir")).unwrap());
+    }
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn mistakes_in_the_facts_or_the_module_are_named() {
     let folder = folder_with(&["examples/quarters.ll", "examples/gemm.mir"]);
