@@ -237,10 +237,10 @@ impl Job<'_> {
         }
         let Some(id) = database.runaway() else { return Ok(()) };
         let relation = &self.pass.program.relations[id];
-        let message = format!(
-            "`{}` was still growing after {} rows, which is the limit here",
-            relation.name, database.limit
-        );
+        let (name, limit) = (&relation.name, database.limit);
+        let unit = if database.symbols.bytes() > limit { "bytes of text" } else { "rows" };
+        let message =
+            format!("`{name}` was still growing at more than {limit} {unit}, and met the limit");
         Err(self.in_rules(Fault::new(relation.span, message)))
     }
 

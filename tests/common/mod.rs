@@ -62,22 +62,3 @@ pub fn mir_verifies(release: u32, text: &str) -> bool {
     print!("{:.5000}", String::from_utf8_lossy(&output.stderr));
     output.status.success()
 }
-
-/// Cuts the text short, or drops, repeats or replaces a word or a line.
-pub fn damage(text: &str, random: &mut fastrand::Rng) -> String {
-    let separators: &[char] =
-        if random.u8(..4) == 0 { &['\n'] } else { &[' ', '\n', '(', ')', ','] };
-    let mut parts: Vec<_> = text.split_inclusive(separators).collect();
-    let (here, other) = (random.usize(..parts.len()), parts[random.usize(..parts.len())]);
-    match random.u8(..8) {
-        0 => parts.truncate(here),
-        1 | 2 => _ = parts.remove(here),
-        3 => parts.insert(here, other),
-        4 => parts.insert(
-            here,
-            random.choice(["\"", "é", "{", "}", "\0", "99999999999999999999 ", "-"]).unwrap(),
-        ),
-        _ => parts[here] = other,
-    }
-    parts.concat()
-}

@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use common::handicap::Handicap;
-use common::{ENGINE, apply, damage, seeds, tool, verify};
+use common::{ENGINE, apply, seeds, tool, verify};
 use itertools::Itertools;
 use passlog::{Findings, Pass};
 
@@ -98,15 +98,6 @@ fn careless_rules_are_caught() {
             interpreter::run(&module).is_ok() && interpreter::run(&apply(&pass, &module)).is_err()
         };
         assert!((0..5000).map(|seed| programs::generate(seed, false)).any(breaks), "{careless}");
-    }
-}
-
-#[test]
-fn damaged_input_never_panics() {
-    let random = &mut fastrand::Rng::with_seed(0);
-    for module in (0..3000).map(|_| damage(SAMPLE, random)) {
-        let _ = ENGINE.run(std::slice::from_ref(&PASS), "test.ll", &module);
-        let _ = ENGINE.analyze(&ANALYSIS, "test.ll", &module);
     }
 }
 

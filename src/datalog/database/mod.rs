@@ -29,6 +29,8 @@ use crate::tuples::Tuples;
 
 /// Symbols are found by 32-bit offsets.
 pub(super) const MAX_TEXT: usize = 1 << 30;
+/// A rule that runs once is sure to end, so it may make this many times the rows of a recursion.
+const LENIENCE: usize = 10;
 /// Less work than this is not worth waking a thread for.
 const GRAIN: usize = 256;
 
@@ -310,12 +312,12 @@ impl<'a> Database<'a> {
         match stratum.method {
             Method::Ordered(order) => self.step_through(&self.program.orders[order], stratum),
             Method::Rounds | Method::Naive => {
-                self.limited(|this| this.go_by_rounds(relations, stratum))
+                self.limited(1, |this| this.go_by_rounds(relations, stratum))
             }
             Method::Eager => {
                 stratum.base.iter().for_each(|rule| self.fire_once(rule));
                 if !stratum.recursive.is_empty() {
-                    self.limited(|this| this.saturate(relations, stratum));
+                    self.limited(1, |this| this.saturate(relations, stratum));
                 }
             }
         }
@@ -330,15 +332,16 @@ impl<'a> Database<'a> {
         if self.prepare(&rule.plan) {
             let work = rule.plan.joined.first().map_or(0, |&id| self.rows(id));
             self.tables[rule.head].expect(work / 4);
-            self.fire(rule, Firing { work: work.max(self.grain), ..Firing::default() });
+            let firing = Firing { work: work.max(self.grain), ..Firing::default() };
+            self.limited(LENIENCE, |this| _ = this.fire(rule, firing));
         }
     }
 
-    /// Runs a recursion under the limit that each one has.
-    fn limited(&mut self, recursion: impl FnOnce(&mut Self)) {
-        let outer = self.watch.max_rows;
-        self.watch.max_rows = outer.min(self.watch.made().saturating_add(self.limit));
-        recursion(self);
+    /// Lets `work` make so many `times` the rows of the limit.
+    fn limited(&mut self, times: usize, work: impl FnOnce(&mut Self)) {
+        let (outer, limit) = (self.watch.max_rows, self.limit.saturating_mul(times));
+        self.watch.max_rows = outer.min(self.watch.made().saturating_add(limit));
+        work(self);
         self.watch.max_rows = outer;
     }
 }
