@@ -119,11 +119,16 @@ fn what_mir_would_lose_is_refused() {
 #[test]
 #[ignore = "needs LLVM 19 and 22"]
 fn mir_that_llc_alone_cannot_restart_from_compiles() {
-    let folder = folder_with(&["papers/faults/carry.ll", "papers/faults/two-slots.ll"]);
+    let folder = folder_with(&[
+        "papers/faults/carry.ll",
+        "papers/faults/two-slots.ll",
+        "papers/faults/two-variables.ll",
+    ]);
     let folder = folder.path();
     for llvm in [19, 22].map(llvm) {
         let start = format!("-p reg-sequence --llvm {}", llvm.path().display());
         compile(folder, &format!("{start} two-slots.ll"));
+        compile(folder, &format!("{start} two-variables.ll"));
         for triple in ["armv7a", "thumbv7a", "thumbv6m"] {
             compile(folder, &format!("{start} carry.ll -- -mtriple={triple}-none-eabi"));
         }
