@@ -128,7 +128,9 @@ fn generated_programs_run_the_same_under_lli() {
     for seed in seeds(40) {
         verify(22, &dead_lanes(&programs::generate(seed, true)));
         let module = programs::generate(seed, false);
-        if interpreter::run(&module).is_ok() {
+        // LLVM miscompiles a bitcast of constants to such vectors, with or without the pass.
+        let has_odd_lanes = module.contains("x i24>") || module.contains("x i48>");
+        if !has_odd_lanes && interpreter::run(&module).is_ok() {
             assert_eq!(run(&dead_lanes(&module)), run(&module), "seed {seed}");
         }
     }
