@@ -1,4 +1,4 @@
-//! Measures each figure of `papers/`, and writes it there and in the README.
+//! Measures each figure of `papers/` and `docs/speed.md`, and writes it there and in the README.
 //!
 //! `cargo bench --bench against_llvm` runs all sections, and `-- time hvx` only those.
 
@@ -29,6 +29,9 @@ mod neon {
 mod commands;
 #[path = "../../tests/common/mod.rs"]
 mod common;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/corpus/corpus.rs"]
+mod corpus;
 #[path = "../inputs/mod.rs"]
 mod inputs;
 #[allow(dead_code, reason = "only its generator is used")]
@@ -42,8 +45,10 @@ mod pointers;
 mod race;
 
 mod code;
+mod everywhere;
 mod modules;
 mod pages;
+mod shapes;
 mod size;
 mod solvers;
 mod time;
@@ -60,7 +65,7 @@ use passlog::lab::llvm::Llvm;
 
 type Section = (&'static str, fn(&mut Pages));
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 12] = [
     ("size", size::write),
     ("hvx", code::hvx),
     ("amx", code::amx),
@@ -69,6 +74,10 @@ const SECTIONS: [Section; 8] = [
     ("lanes", code::lanes),
     ("time", time::write),
     ("solvers", solvers::write),
+    ("real", everywhere::real_code),
+    ("small", everywhere::small_files),
+    ("extreme", everywhere::extreme_functions),
+    ("commands", everywhere::commands),
 ];
 
 fn main() -> ExitCode {
