@@ -11,6 +11,8 @@ pub type Progress<'a> = &'a (dyn Fn(RelationId, usize) + Sync);
 
 pub struct Watch<'a> {
     pub max_rows: usize,
+    /// The rows that joins may go through, whether or not anything new comes of them.
+    pub max_tries: usize,
     pub deadline: Option<Instant>,
     pub progress: Option<Progress<'a>>,
     /// Rows are counted even if nothing here needs that.
@@ -18,6 +20,7 @@ pub struct Watch<'a> {
     /// The rows that no rule made.
     pub given: usize,
     made: AtomicUsize,
+    tried: AtomicUsize,
     is_late: AtomicBool,
 }
 
@@ -25,11 +28,13 @@ impl Default for Watch<'_> {
     fn default() -> Self {
         Self {
             max_rows: usize::MAX,
+            max_tries: usize::MAX,
             deadline: None,
             progress: None,
             is_counting: false,
             given: 0,
             made: 0.into(),
+            tried: 0.into(),
             is_late: false.into(),
         }
     }
@@ -55,6 +60,10 @@ impl Watch<'_> {
         self.made.load(Relaxed)
     }
 
+    pub fn tried(&self) -> usize {
+        self.tried.load(Relaxed)
+    }
+
     /// Halts as a deadline does.
     pub fn give_up(&self) {
         self.is_late.store(true, Relaxed);
@@ -69,10 +78,12 @@ impl Watch<'_> {
         self.is_late() || self.max_rows != usize::MAX && self.made() > self.max_rows
     }
 
-    /// Called after each batch, and now and then with the head of the rule that is running.
+    /// Called after each batch of so many rows, and now and then with the head of the running rule.
     #[inline]
-    pub fn tick(&self, head: Option<RelationId>) {
-        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+    pub fn tick(&self, rows: usize, head: Option<RelationId>) {
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+            || self.max_tries != usize::MAX && self.tried.fetch_add(rows, Relaxed) > self.max_tries
+        {
             self.give_up();
         }
         if let Some((tell, relation)) = self.progress.zip(head) {

@@ -239,8 +239,11 @@ impl Job<'_> {
         let relation = &self.pass.program.relations[id];
         let (name, limit) = (&relation.name, database.limit);
         let unit = if database.symbols.bytes() > limit { "bytes of text" } else { "rows" };
-        let message =
-            format!("`{name}` was still growing at more than {limit} {unit}, and met the limit");
+        let message = match database.toil() {
+            Some(rows) => format!("after its joins had gone through {rows} rows"),
+            None => format!("at more than {limit} {unit}"),
+        };
+        let message = format!("`{name}` was still growing {message}, and met the limit");
         Err(self.in_rules(Fault::new(relation.span, message)))
     }
 

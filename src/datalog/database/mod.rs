@@ -31,6 +31,8 @@ use crate::tuples::Tuples;
 pub(super) const MAX_TEXT: usize = 1 << 30;
 /// A rule that runs once is sure to end, so it may make this many times the rows of a recursion.
 const LENIENCE: usize = 10;
+/// For each row that rules may make, their joins may go through this many.
+const TRIES_PER_ROW: usize = 25;
 /// Less work than this is not worth waking a thread for.
 const GRAIN: usize = 256;
 
@@ -164,6 +166,11 @@ impl<'a> Database<'a> {
             Halt::Limit(relation, _) => Some(relation),
             Halt::Scattered => None,
         }
+    }
+
+    /// How many rows joins had gone through, if that was the limit that was met.
+    pub fn toil(&self) -> Option<usize> {
+        self.watch.is_late().then(|| self.watch.tried())
     }
 
     pub fn for_each_row(&mut self, relation: RelationId, visit: impl FnMut(&[Word])) {
@@ -337,11 +344,14 @@ impl<'a> Database<'a> {
         }
     }
 
-    /// Lets `work` make so many `times` the rows of the limit.
+    /// Lets `work` make so many `times` the rows of the limit, and try as many more.
     fn limited(&mut self, times: usize, work: impl FnOnce(&mut Self)) {
-        let (outer, limit) = (self.watch.max_rows, self.limit.saturating_mul(times));
-        self.watch.max_rows = outer.min(self.watch.made().saturating_add(limit));
+        let (watch, rows) = (&mut self.watch, self.limit.saturating_mul(times));
+        let (outer, tries) =
+            ((watch.max_rows, watch.max_tries), rows.saturating_mul(TRIES_PER_ROW));
+        watch.max_rows = outer.0.min(watch.made().saturating_add(rows));
+        watch.max_tries = outer.1.min(watch.tried().saturating_add(tries));
         work(self);
-        self.watch.max_rows = outer;
+        (self.watch.max_rows, self.watch.max_tries) = outer;
     }
 }

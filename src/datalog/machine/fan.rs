@@ -297,6 +297,7 @@ impl<'m, 'a, 'g> Fanning<'m, 'a, 'g> {
         if matches!(self.share, Some(Share::Batches(..))) && self.number - 1 != self.claimed {
             return;
         }
+        let tried = batch.len;
         batch.gather(self.from, &self.step.kept);
         if let (Stop::AtResult, Some(mark)) = (self.stop, self.goal.mark) {
             let marks = batch.column(mark).iter().zip(&batch.scratch()[..batch.len]);
@@ -317,7 +318,7 @@ impl<'m, 'a, 'g> Fanning<'m, 'a, 'g> {
         if batch.len > 0 {
             self.machine.steps(self.rest, batch, self.goal);
         }
-        self.is_halted = self.machine.is_halted();
+        self.is_halted = self.machine.is_halted(tried);
         self.claim();
     }
 

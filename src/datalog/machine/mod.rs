@@ -287,11 +287,11 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Asked after each batch.
+    /// Asked after each batch of so many rows.
     #[inline]
-    fn is_halted(&mut self) -> bool {
+    fn is_halted(&mut self, rows: usize) -> bool {
         *self.batches = self.batches.wrapping_add(1);
-        self.scene.watch.tick(self.scene.head.filter(|_| *self.batches == 0));
+        self.scene.watch.tick(rows, self.scene.head.filter(|_| *self.batches == 0));
         self.scene.watch.is_halted()
     }
 
