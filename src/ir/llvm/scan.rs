@@ -326,9 +326,15 @@ impl<'t> Module<'t> {
     }
 
     fn find_block_addresses(&mut self, from: usize, to: usize) {
-        for start in memchr::memmem::find_iter(&self.text.as_bytes()[from..to], "blockaddress") {
-            let mut cursor = Cursor::new(self.text, from + start);
-            let [_, _, function, _, block] = std::array::from_fn(|_| cursor.take());
+        if memchr::memmem::find(&self.text.as_bytes()[from..to], b"blockaddress").is_none() {
+            return;
+        }
+        let mut cursor = Cursor::new(&self.text[..to], from);
+        while !matches!(cursor.token, Token::End | Token::Unknown) {
+            if cursor.take() != "blockaddress" {
+                continue;
+            }
+            let [_, function, _, block] = std::array::from_fn(|_| cursor.take());
             if let (Some(function), Some(block)) =
                 (function.strip_prefix('@'), block.strip_prefix('%'))
                 && matches!(Name::new(block), Name::Number(_))
