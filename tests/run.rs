@@ -165,7 +165,7 @@ fn a_large_file_gives_the_same_rows_and_faults_on_any_number_of_threads() {
     let folder = tempfile::tempdir().unwrap();
     let text = ".decl r(a: symbol, b: number, c: symbol) .input r(headers = true)
         .decl s(a: symbol, b: number, c: number) .output s
-        s(a, b, ord(c)) :- r(a, b, c).";
+        s(a, b, strlen(c)) :- r(a, b, c).";
     let program = Program::from_text("s.dl", text).unwrap();
     let rows = |threads: usize| {
         let mut facts = program.facts().with_threads(threads.try_into().unwrap());
