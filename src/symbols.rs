@@ -12,6 +12,11 @@ use crate::diagnostic::Span;
 
 id!(Symbol);
 
+/// So many names are looked up together.
+const RUN: usize = 64;
+/// A table of no more stays in cache.
+const CACHED_SLOTS: usize = 1 << 16;
+
 #[derive(Clone, Default)]
 pub struct Symbols {
     text: String,
@@ -35,21 +40,43 @@ impl Symbols {
 
     /// Quicker than one by one once the table is large, since the waits for memory overlap.
     pub fn intern_all(&mut self, names: &[&str], mut found: impl FnMut(Symbol)) {
-        for names in names.chunks(64) {
+        for names in names.chunks(RUN) {
             self.make_room(names.len());
-            let hashes: [_; 64] =
-                std::array::from_fn(|at| names.get(at).map_or(0, |name| hash(name)));
-            let first = |&hash: &u32| self.slots[self.home(hash)].1 as usize;
-            let spans = || hashes.iter().filter_map(|hash| self.spans.raw.get(first(hash)));
-            black_box(hashes.iter().map(first).sum::<usize>());
-            black_box(spans().fold(0, |seen, span| seen ^ span.end));
-            black_box(
-                spans()
-                    .filter_map(|span| self.text.as_bytes().get(span.start as usize))
-                    .fold(0, |seen, byte| seen ^ byte),
-            );
+            let hashes = self.fetch(names);
             names.iter().zip(hashes).for_each(|(name, hash)| found(self.enter(name, hash)));
         }
+    }
+
+    /// Likewise, but adds none. `found` is also given each name's position.
+    pub fn find_all(&self, names: &[&str], mut found: impl FnMut(usize, Option<Symbol>)) {
+        if self.slots.is_empty() {
+            return (0..names.len()).for_each(|at| found(at, None));
+        }
+        for (run, names) in names.chunks(RUN).enumerate() {
+            for (at, (name, hash)) in names.iter().zip(self.fetch(names)).enumerate() {
+                let (known, symbol) = self.slots[self.slot(name, hash)];
+                found(RUN * run + at, (known != 0).then(|| Symbol::from_raw(symbol)));
+            }
+        }
+    }
+
+    /// Hashes the names, and brings into cache what searches for them will read.
+    fn fetch(&self, names: &[&str]) -> [u32; RUN] {
+        let hashes = std::array::from_fn(|at| names.get(at).map_or(0, |name| hash(name)));
+        if self.slots.len() <= CACHED_SLOTS {
+            return hashes;
+        }
+        black_box(hashes.iter().fold(0, |seen, &hash| seen ^ self.slots[self.home(hash)].1));
+        let (mut symbols, mut count) = ([0; RUN], 0);
+        for &hash in &hashes[..names.len()] {
+            let (known, symbol) = self.slots[self.search(hash, |_| true)];
+            (symbols[count % RUN], count) = (symbol as usize, count + usize::from(known != 0));
+        }
+        let spans = || symbols[..count].iter().map(|&symbol| self.spans[symbol]);
+        black_box(spans().fold(0, |seen, span| seen ^ span.end));
+        let byte = |at: u32| self.text.as_bytes().get(at as usize).unwrap_or(&0);
+        black_box(spans().fold(0, |seen, span| seen ^ byte(span.start) ^ byte(span.end)));
+        hashes
     }
 
     /// In the order of their numbers.
@@ -66,20 +93,28 @@ impl Symbols {
         hash as usize & (self.slots.len() - 1)
     }
 
-    /// The first slot from the hash's own on that is empty, or that `is_it`.
+    /// The first slot from the hash's own on that is empty, or whose symbol `is_it`.
     #[inline]
-    fn search(&self, hash: u32, is_it: impl Fn(Span) -> bool) -> usize {
+    fn search(&self, hash: u32, is_it: impl Fn(u32) -> bool) -> usize {
         let mut slot = self.home(hash);
         while let (known @ 1.., symbol) = self.slots[slot]
-            && !(known == hash && is_it(self.spans[symbol as usize]))
+            && !(known == hash && is_it(symbol))
         {
             slot = (slot + 1) & (self.slots.len() - 1);
         }
         slot
     }
 
+    /// Where the name is, or would go.
+    #[inline]
+    fn slot(&self, name: &str, hash: u32) -> usize {
+        self.search(hash, |symbol| {
+            &self.text.as_bytes()[self.spans[symbol as usize].range()] == name.as_bytes()
+        })
+    }
+
     fn enter(&mut self, name: &str, hash: u32) -> Symbol {
-        let slot = self.search(hash, |span| &self.text.as_bytes()[span.range()] == name.as_bytes());
+        let slot = self.slot(name, hash);
         if self.slots[slot].0 == 0 {
             let span = Span::new(self.text.len(), self.text.len() + name.len());
             self.text.push_str(name);
