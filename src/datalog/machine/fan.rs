@@ -234,11 +234,17 @@ impl<'m, 'a, 'g> Fanning<'m, 'a, 'g> {
     }
 
     #[inline(always)]
-    pub fn each_row(
+    pub fn each_row(&mut self, make: impl FnMut(&mut Out<'_, 'm, 'a, 'g>, Row) -> ControlFlow<()>) {
+        self.each_of(self.from.rows(), make);
+    }
+
+    #[inline(always)]
+    pub fn each_of(
         &mut self,
+        rows: impl Iterator<Item = Row>,
         mut make: impl FnMut(&mut Out<'_, 'm, 'a, 'g>, Row) -> ControlFlow<()>,
     ) {
-        let (rows, can_stop) = (self.from.rows(), self.stop != Stop::Never);
+        let can_stop = self.stop != Stop::Never;
         let mut out = Out {
             parents: self.to.scratch(),
             made: self.to.pair(self.slots),

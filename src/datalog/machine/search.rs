@@ -61,29 +61,36 @@ impl<'a> Finder<'a> {
         Self { chains: listed.index(index).chains(), words: &listed.words, width: listed.width }
     }
 
-    /// Leaves the first group of each row's chain in the scratch column.
+    /// Returns those of the rows that have a chain, and leaves its first group in the scratch column.
     #[inline(always)]
-    fn start(self, shard: &Shard, checks: &[Check], batch: Batch, is_ours: impl Fn(Row) -> bool) {
+    fn start<'r>(
+        self,
+        shard: &Shard,
+        checks: &[Check],
+        batch: Batch,
+        rows: &'r mut [Row],
+    ) -> &'r [Row] {
         let heads = batch.scratch();
-        for row in batch.rows() {
+        for &row in &*rows {
             let code = self.chains.code(checks.iter().map(|&(_, value)| value.at(row)));
             heads[usize::from(row)].set(code.cast_signed());
         }
-        let code = |row: Row| heads[usize::from(row)].get().cast_unsigned();
-        self.chains.fetch(batch.rows().map(|row| if is_ours(row) { code(row) } else { 0 }));
-        for row in batch.rows() {
-            let first = if is_ours(row) { self.chains.first(code(row)) } else { NONE };
+        let head = |&row: &Row| heads[usize::from(row)].get().cast_unsigned();
+        self.chains.fetch(rows.iter().map(head));
+        let rows = retain(rows, |row| {
+            let first = self.chains.first(head(&row));
             heads[usize::from(row)].set(first.cast_signed());
-        }
-        if batch.len >= WORTH_FETCHING && self.words.len() > 1 << 15 {
+            first != NONE
+        });
+        if rows.len() >= WORTH_FETCHING && self.words.len() > 1 << 15 {
             // These waits for memory overlap, and the search then finds all in cache.
-            let heads = heads[..batch.len].iter().map(|head| head.get().cast_unsigned());
-            black_box(heads.fold(0, |seen, group| {
+            black_box(rows.iter().map(head).fold(0, |seen, group| {
                 let (key, set) =
                     (self.words[group as usize * self.width], shard.sets[group as usize]);
                 seen ^ key ^ set.0[0] ^ self.chains.next(group).cast_signed()
             }));
         }
+        rows
     }
 
     #[inline(always)]
@@ -112,16 +119,41 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// Whether a shard can have a row's groups, which the first column of the key may tell.
+/// Every row's number.
+const EVERY: [Row; ROWS] = {
+    let (mut rows, mut row) = ([0; ROWS], 0);
+    while row < ROWS {
+        (rows[row], row) = (row as Row, row + 1);
+    }
+    rows
+};
+
+/// It takes no branch, so the loops over what is left have fewer to guess.
 #[inline(always)]
-fn belongs<'c>(
+fn retain(rows: &mut [Row], mut passes: impl FnMut(Row) -> bool) -> &mut [Row] {
+    let mut count = 0;
+    for at in 0..rows.len() {
+        let row = rows[at];
+        rows[count] = row;
+        count += usize::from(passes(row));
+    }
+    &mut rows[..count]
+}
+
+/// The rows whose groups a shard can have, which the first column of the key may tell.
+#[inline(always)]
+fn belonging<'r>(
     table: Reader,
     shard: usize,
-    checks: &[Check<'c>],
-) -> impl Fn(Row) -> bool + use<'c> {
-    let (deal, (column, first)) = (table.table.shape.deal, checks[0]);
-    let is_any = deal.bits == 0 || column != 0;
-    move |row| is_any || deal.shard(first.at(row)) == shard
+    checks: &[Check],
+    rows: &'r mut [Row],
+) -> &'r mut [Row] {
+    match (table.table.shape.deal, checks[0]) {
+        (deal @ Deal { bits: 1.., .. }, (0, first)) => {
+            retain(rows, |row| deal.shard(first.at(row)) == shard)
+        }
+        _ => rows,
+    }
 }
 
 /// The shards that some row's groups can be in. Others are not so much as looked at.
@@ -238,17 +270,18 @@ fn find_first(table: Reader, search: &Search, slots: [Slot; 2], batch: Batch) {
         unreachable!("only a delta has checks and no index")
     };
     sets.0.iter().for_each(|column| column[..batch.len].iter().for_each(|word| word.set(0)));
+    let mut dense = List::new();
     for (number, shard) in shards(table, search, batch) {
         let all = &shard.sets[..];
         if let Keys::Dense(present) = &shard.keys {
-            let deal = table.table.shape.deal;
-            dealt!(deal: find_dense((shard, number, deal), &present.words, batch.values(key), slots, batch));
+            dense.resize(table.count(), Dense::default());
+            dense[number] = Dense { present: &present.words, sets: all, compact: &shard.compact };
             continue;
         }
         with_checks!(search, batch, |checks| {
-            let finder = Finder::new(shard, index);
-            finder.start(shard, checks, batch, belongs(table, number, checks));
-            for row in batch.rows() {
+            let (finder, mut rows) = (Finder::new(shard, index), EVERY);
+            let rows = belonging(table, number, checks, &mut rows[..batch.len]);
+            for &row in finder.start(shard, checks, batch, rows) {
                 let _ = finder.follow(
                     checks,
                     batch,
@@ -266,37 +299,43 @@ fn find_first(table: Reader, search: &Search, slots: [Slot; 2], batch: Batch) {
             }
         })
     }
+    if !dense.is_empty() {
+        let deal = table.table.shape.deal;
+        dealt!(deal: find_dense(&dense, deal, batch.values(key), slots, batch));
+    }
 }
 
-/// The bitmap stays in cache, and spares the keys that are missing a wait for memory.
+/// The bitmaps stay in cache, and spare the keys that are missing a wait for memory.
 #[inline(always)]
-fn find_dense(
-    (shard, number, deal): (&Shard, usize, Deal),
-    present: &[u64],
-    key: Values,
-    slots: [Slot; 2],
-    batch: Batch,
-) {
+fn find_dense(parts: &[Dense], deal: Deal, key: Values, slots: [Slot; 2], batch: Batch) {
     let (sets, words) = (batch.pair(slots), batch.scratch());
-    let (mut rows, mut groups, mut count) = ([0; ROWS], [0; ROWS], 0);
+    let (mut rows, mut keys, mut count) = ([0; ROWS], [0; ROWS], 0);
+    let place = |key| (&parts[deal.shard(key)], deal.group(key) as usize);
     for row in batch.rows() {
-        let (group, is_ours) =
-            (deal.group(key.at(row)), deal.bits == 0 || deal.shard(key.at(row)) == number);
-        let word = present.get(group as usize / 64).copied().unwrap_or(0);
-        (rows[count % ROWS], groups[count % ROWS]) = (row, group);
-        count += (word >> (group % 64)) as usize & usize::from(is_ours);
+        let (part, group) = place(key.at(row));
+        let word = part.present.get(group / 64).copied().unwrap_or(0);
+        (rows[count % ROWS], keys[count % ROWS]) = (row, key.at(row));
+        count += (word >> (group % 64)) as usize & 1;
     }
-    let (all, compact, found) =
-        (&shard.sets[..], &shard.compact[..], rows[..count].iter().zip(&groups));
-    if compact.is_empty() {
-        return found.for_each(|(&row, &group)| sets.put(row, all[group as usize].0));
+    let places = keys[..count].iter().map(|&key| place(key));
+    if parts.iter().any(|part| part.compact.len() < part.sets.len()) {
+        let found = rows.iter().zip(places);
+        return found.for_each(|(&row, (part, group))| sets.put(row, part.sets[group].0));
     }
     // The shorter the loop, the more of its waits overlap.
-    words.iter().zip(&groups[..count]).for_each(|(word, &group)| word.set(compact[group as usize]));
+    words.iter().zip(places).for_each(|(word, (part, group))| word.set(part.compact[group]));
     rows[..count]
         .iter()
         .zip(words)
         .for_each(|(&row, element)| sets.put(row, block_of(element.get())));
+}
+
+/// A shard with dense keys, or by default one with none.
+#[derive(Clone, Copy, Default)]
+struct Dense<'a> {
+    present: &'a [u64],
+    sets: &'a [Set],
+    compact: &'a [Word],
 }
 
 impl Fanning<'_, '_, '_> {
@@ -318,9 +357,10 @@ impl Fanning<'_, '_, '_> {
             self.shard = number;
             match (search.path, &shard.keys) {
                 (Path::Index(index), _) => with_checks!(search, batch, |checks| {
-                    let finder = Finder::new(shard, index);
-                    finder.start(shard, checks, batch, belongs(table, number, checks));
-                    self.each_row(
+                    let (finder, mut rows) = (Finder::new(shard, index), EVERY);
+                    let rows = belonging(table, number, checks, &mut rows[..batch.len]);
+                    self.each_of(
+                        finder.start(shard, checks, batch, rows).iter().copied(),
                         #[inline(always)]
                         |out, row| {
                             finder.follow(
