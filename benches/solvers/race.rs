@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::Value as Json;
 
-/// A solver, its seconds and its peak MiB.
+/// A solver, the seconds of its best run, and its peak MiB.
 pub type Entry = (String, f64, f64);
 
 const REAL_IR: &str = "real-ir";
@@ -57,12 +57,15 @@ fn write_facts(passlog: &Path, name: &str, scale: f64) -> tempfile::TempDir {
 /// It fails if the solvers disagree.
 fn bench(passlog: &Path, name: &str, facts: &Path, options: &[&str]) -> Vec<Entry> {
     let mut command = Command::new(passlog);
-    command.args(["bench", "--format", "json"]).args(options).arg(beside(&format!("{name}.dl")));
+    command
+        .args(["bench", "--format", "json", "--rounds", "7"])
+        .args(options)
+        .arg(beside(&format!("{name}.dl")));
     let rows: Vec<Json> = serde_json::from_slice(&output(command.arg("-F").arg(facts))).unwrap();
     let entry = |row: &Json| {
         Some((
             row["solver"].as_str()?.to_owned(),
-            row["total_s"]["median"].as_f64()?,
+            row["total_s"]["least"].as_f64()?,
             row["peak_mib"].as_f64()?,
         ))
     };
