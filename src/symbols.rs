@@ -47,7 +47,11 @@ impl Symbols {
         }
     }
 
-    /// Likewise, but adds none. `found` is also given each name's position.
+    pub fn contains(&self, name: &str) -> bool {
+        !self.slots.is_empty() && self.slots[self.slot(name, hash(name))].0 != 0
+    }
+
+    /// Like [`Self::intern_all`], but adds none. `found` is also given each name's position.
     pub fn find_all(&self, names: &[&str], mut found: impl FnMut(usize, Option<Symbol>)) {
         if self.slots.is_empty() {
             return (0..names.len()).for_each(|at| found(at, None));

@@ -12,7 +12,6 @@ use super::profile::Efforts;
 use super::report::Tally;
 use super::round::{Round, Stopwatch};
 use super::{Engine, Pass, Profile};
-use crate::datalog::functors;
 use crate::datalog::{Database, Effort};
 use crate::diagnostic::{Error, Fault, Span};
 use crate::explain::{Lines, Names, Scene};
@@ -161,7 +160,7 @@ impl Job<'_> {
         let mut database = self.database(unit, symbols, &mut inputs);
         let result = work(unit, points, &mut database);
         self.check_growth(&database)?;
-        self.conclude(&mut database, None)?;
+        self.conclude(&database, None)?;
         result
     }
 
@@ -206,10 +205,9 @@ impl Job<'_> {
     }
 
     /// To be called once, when the database has given its last answer.
-    pub fn conclude(&self, database: &mut Database, meter: Option<&Meter>) -> Result<(), Error> {
+    pub fn conclude(&self, database: &Database, meter: Option<&Meter>) -> Result<(), Error> {
         self.note_efforts(database, meter);
-        functors::failure(&mut database.symbols, &format_args!("`{}`", self.pass.name))
-            .map_or(Ok(()), |message| Err(Error::plain(message)))
+        database.misfire().map_or(Ok(()), |misfire| Err(misfire.error(&self.pass.program)))
     }
 
     fn note_efforts(&self, database: &Database, meter: Option<&Meter>) {

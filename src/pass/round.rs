@@ -68,7 +68,7 @@ impl Round<'_> {
                 self.tally(stage, &mut rewriter, &mut counted);
             }
         }
-        job.conclude(&mut rewriter.database, rewriter.meter.as_ref())?;
+        job.conclude(&rewriter.database, rewriter.meter.as_ref())?;
         // What an earlier round wrote is final if no stage has changed it since.
         if let Some(text) = self.output {
             for function in self.functions.iter().flatten() {

@@ -233,8 +233,8 @@ impl<'p> Facts<'p> {
         });
         let mut solved =
             solved.map_err(Error::Thread)?.map_err(|stopped| stop(program, stopped, options))?;
-        if let Some(message) = functors::failure(&mut solved.symbols, &"the program") {
-            return Err(Error::Facts(diagnostic::Error::plain(message)));
+        if let Some(misfire) = solved.misfire.take() {
+            return Err(Error::Facts(misfire.error(program)));
         }
         Ok(Solution { program, solved })
     }

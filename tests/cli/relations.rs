@@ -92,9 +92,9 @@ fn a_pattern_that_cannot_be_judged_is_an_error_and_no_missing_row() {
         ENGINE.relations(&rules[0], &["twice"], "", BLUR).err(),
         ENGINE.run(&rules, "", BLUR).err(),
     ];
-    assert!(
-        errors.iter().all(|error| error.as_ref().unwrap().to_string().contains("such a pattern"))
-    );
+    for error in errors.map(|error| error.unwrap().to_string()) {
+        assert!(error.contains("such a pattern") && error.contains("r.dl:2:"), "{error}");
+    }
 }
 
 #[test]

@@ -115,6 +115,7 @@ impl Database<'_> {
         if let Some((time, made)) = start {
             self.charge(&rule.plan, time, self.watch.made() - made);
         }
+        self.check_functors(&rule.plan);
         let has_long_text = self.symbols.bytes() > self.limit.min(MAX_TEXT);
         if (self.watch.is_halted() || has_long_text) && self.halt.is_none() {
             let relation = self.schedule.layouts[rule.head].relation;

@@ -16,13 +16,14 @@ use rustc_hash::FxHashMap;
 
 use self::firing::{Firing, Worker};
 use super::crepe::{Stage, Translation};
+use super::functors::failure;
 use super::layouts::primary;
 use super::plan::{Layout, Path, Plan, TableId};
 use super::schedule::{Method, Rule, Schedule};
 use super::table::Table;
 use super::table::keys::Deal;
 use super::watch::Watch;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Error, Fault, Span};
 use crate::lang::{Program, QueryId, RelationId, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
@@ -43,6 +44,22 @@ pub(super) enum Halt {
     Limit(RelationId, Span),
     /// Most of the work is going into sets of scattered numbers.
     Scattered,
+}
+
+/// A functor could not do its job, so rows may be missing.
+pub struct Misfire {
+    cause: String,
+    /// `None` if crepe ran it.
+    rule: Option<Span>,
+}
+
+impl Misfire {
+    pub fn error(self, program: &Program) -> Error {
+        match self.rule {
+            Some(span) => program.sources.error(vec![Fault::new(span, self.cause)]),
+            None => Error::plain(self.cause),
+        }
+    }
 }
 
 /// Supplies the input relations.
@@ -74,6 +91,8 @@ pub struct Database<'a> {
     pub limit: usize,
     /// The query that met the limit. Every answer since is incomplete.
     pub flood: Option<Span>,
+    /// The first rule or query after which a functor had failed.
+    failed: Option<Span>,
     /// The time spent filling relations, loading included.
     pub solving: Duration,
     pub loading: Duration,
@@ -113,6 +132,7 @@ impl<'a> Database<'a> {
             symbols,
             limit: usize::MAX,
             flood: None,
+            failed: None,
             solving: Duration::ZERO,
             loading: Duration::ZERO,
             translation: None,
@@ -213,6 +233,7 @@ impl<'a> Database<'a> {
                     watch.give_up();
                 }
             });
+            self.check_functors(plan);
             if count > limit {
                 rows.truncate(before);
                 (self.flood, count) = (self.flood.or(Some(plan.span)), 0);
@@ -242,6 +263,17 @@ impl<'a> Database<'a> {
         if let Path::Index(index) = path {
             self.tables[table].refresh(index);
         }
+    }
+
+    #[inline]
+    fn check_functors(&mut self, plan: &Plan) {
+        if plan.interns && self.failed.is_none() && failure(&self.symbols).is_some() {
+            self.failed = Some(plan.span);
+        }
+    }
+
+    pub fn misfire(&self) -> Option<Misfire> {
+        failure(&self.symbols).map(|cause| Misfire { cause, rule: self.failed })
     }
 
     fn charge(&mut self, plan: &Plan, start: Instant, rows: usize) {

@@ -117,19 +117,16 @@ pub fn apply_to_text(functor: Functor, arguments: &[Word], symbols: &mut Symbols
 const UNSUPPORTED_PATTERN: &str = "\0an unsupported pattern\0";
 const TOO_LONG: &str = "\0a symbol that is too long\0";
 
-/// What a functor could not do, so that rows may be missing. `culprit` gave it its arguments.
-pub fn failure(symbols: &mut Symbols, culprit: &dyn std::fmt::Display) -> Option<String> {
-    let mut has = |mark| {
-        let before = symbols.bytes();
-        symbols.intern(mark);
-        symbols.bytes() == before
-    };
-    if has(UNSUPPORTED_PATTERN) {
+/// What a functor could not do, so that rows may be missing.
+pub fn failure(symbols: &Symbols) -> Option<String> {
+    if symbols.contains(UNSUPPORTED_PATTERN) {
         return Some(format!(
-            "{BACKTRACKING}, and {culprit} was given such a pattern, or one that is too large"
+            "{BACKTRACKING}, and a rule was given such a pattern, or one that is too large"
         ));
     }
-    has(TOO_LONG).then(|| format!("{culprit} gave `cat` more than 64 MiB, which is the limit"))
+    symbols
+        .contains(TOO_LONG)
+        .then(|| "a rule gave `cat` more than 64 MiB, which is the limit".into())
 }
 
 /// The integer that the text starts with, as C reads it.

@@ -15,8 +15,7 @@ use self::narrow::narrow;
 use self::renumber::Numbering;
 use self::split::split;
 use self::statistics::Statistics;
-use super::database::Rows;
-use super::database::{Halt, MAX_TEXT};
+use super::database::{Halt, MAX_TEXT, Misfire, Rows};
 use super::layouts::primary;
 use super::plan::TableId;
 use super::schedule::Tuning;
@@ -72,6 +71,7 @@ pub enum Limit {
 pub struct Solution {
     pub symbols: Symbols,
     pub records: Tuples,
+    pub misfire: Option<Misfire>,
     tables: IndexVec<TableId, Table>,
     numbering: Option<Numbering>,
 }
@@ -233,6 +233,7 @@ impl Solver<'_> {
         database.use_threads(threads, &tuning.values);
         self.wanted.iter().for_each(|&id| database.fill(primary(id)));
 
+        let misfire = database.misfire();
         let Database { symbols, records, tables, halt, watch, .. } = database;
         let limit = match () {
             () if watch.is_late() => Limit::Time,
@@ -240,7 +241,7 @@ impl Solver<'_> {
             () => Limit::Rows,
         };
         match halt {
-            None => Ok(Ok(Solution { symbols, records, tables, numbering: None })),
+            None => Ok(Ok(Solution { symbols, records, misfire, tables, numbering: None })),
             Some(Halt::Limit(id, rule)) => Err(Stopped { relation: blame(id), rule, limit }),
             Some(Halt::Scattered) => {
                 let mut rows = given.1;
