@@ -81,9 +81,11 @@ impl Watch<'_> {
     /// Called after each batch of so many rows, and now and then with the head of the running rule.
     #[inline]
     pub fn tick(&self, rows: usize, head: Option<RelationId>) {
-        if self.deadline.is_some_and(|deadline| Instant::now() > deadline)
-            || self.max_tries != usize::MAX && self.tried.fetch_add(rows, Relaxed) > self.max_tries
-        {
+        if self.max_tries != usize::MAX {
+            // Only passes have this limit, and each of their databases has one thread.
+            self.tried.store(self.tried() + rows, Relaxed);
+        }
+        if self.tried() > self.max_tries || self.deadline.is_some_and(|end| Instant::now() > end) {
             self.give_up();
         }
         if let Some((tell, relation)) = self.progress.zip(head) {

@@ -45,9 +45,14 @@ impl<'s> Scene<'s, '_> {
                     );
                 }
                 &Literal::Compare(_, a, b) => pairs.extend([(a, b), (b, a)]),
-                Literal::Apply { result, .. } | Literal::Range { result, .. } => {
-                    wording.sources[result.index()] = Some(literal)
+                Literal::Apply { functor, arguments, result } => {
+                    wording.sources[result.index()] = Some(literal);
+                    let (_, texts, gives_text) = signature(*functor);
+                    for var in arguments.iter().take(texts).chain(gives_text.then_some(result)) {
+                        wording.sorts[var.index()] = Some(Sort::Symbol);
+                    }
                 }
+                Literal::Range { result, .. } => wording.sources[result.index()] = Some(literal),
                 Literal::Record { constructor, fields, record } => {
                     wording.sources[record.index()] = Some(literal);
                     wording.sorts[record.index()] = Some(Sort::Record);
@@ -198,8 +203,9 @@ impl Speaker<'_, '_, '_> {
                     None => format!("{operator:?}(").to_lowercase() + &self.list(arguments) + ")",
                 }
             }
-            // What a text functor takes has no atom to give it a sort.
-            Literal::Apply { functor, .. } => format!("{functor:?}(...)").to_lowercase(),
+            Literal::Apply { functor, arguments, .. } => {
+                format!("{}({})", signature(*functor).0, self.list(arguments))
+            }
             Literal::Range { arguments, .. } => format!("range({})", self.list(arguments)),
             Literal::Record { constructor, fields, .. } => {
                 constructed(self.scene.program, *constructor, &self.list(fields))
@@ -259,4 +265,25 @@ fn sign(operator: Arithmetic) -> Option<&'static str> {
         Arithmetic::ShiftRightUnsigned => " bshru ",
         _ => return None,
     })
+}
+
+/// A functor's name, how many of its first arguments are symbols, and whether its result is one.
+fn signature(functor: Functor) -> (&'static str, usize, bool) {
+    match functor {
+        Functor::Arithmetic(_) => ("", 0, false),
+        Functor::Cat => ("cat", usize::MAX, true),
+        Functor::ToString | Functor::UnsignedToString | Functor::FloatToString => {
+            ("to_string", 0, true)
+        }
+        Functor::Strlen => ("strlen", 1, false),
+        Functor::Substr => ("substr", 1, true),
+        Functor::ToNumber => ("to_number", 1, false),
+        Functor::ToUnsigned => ("to_unsigned", 1, false),
+        Functor::ToFloat => ("to_float", 1, false),
+        Functor::Contains => ("contains", 2, false),
+        Functor::Matches => ("match", 2, false),
+        Functor::Precedes => ("precedes", 2, false),
+        Functor::Earlier => ("min", 2, true),
+        Functor::Later => ("max", 2, true),
+    }
 }

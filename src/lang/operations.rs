@@ -95,7 +95,8 @@ impl Checker<'_, '_> {
         if inputs.iter().any(|input| matches!(input, Input::Value(_))) {
             return fault("an operation's guard can ask only for the `type_of` a term");
         }
-        let query = self.program.queries.push(query);
+        let span = self.program.operations[id].span;
+        let query = self.program.queries.push(Query { span, ..query });
         self.program.operations[id].definition = Some(Definition { query, inputs, form });
         Ok(())
     }

@@ -142,7 +142,7 @@ impl Relation {
 /// A body, with the variables that are given to it and those that are wanted from it.
 #[derive(Clone, Default)]
 pub struct Query {
-    /// The head, for a rule.
+    /// The head of a rule, or what names a rewrite, a report or an operation.
     pub span: Span,
     pub variables: usize,
     pub constants: Vec<(Var, Word)>,

@@ -41,7 +41,7 @@ impl Checker<'_, '_> {
             Leaf::Null => Leaf::Null,
         };
         let (query, _) = body.finish()?;
-        let query = self.program.queries.push(query);
+        let query = self.program.queries.push(Query { span: report.span, ..query });
         self.program.reports.push(Report { span: report.span, query, subject, path, leaf });
         Ok(())
     }

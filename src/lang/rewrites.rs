@@ -103,7 +103,7 @@ impl<'t> Checker<'_, 't> {
             span: label.name,
             stage: staged.then(|| program.stages.len() - 1),
             trigger,
-            guard: program.queries.push(guard),
+            guard: program.queries.push(Query { span: label.name, ..guard }),
             inputs,
             proposal,
             actions,

@@ -228,21 +228,7 @@ impl Job<'_> {
     }
 
     pub fn check_growth(&self, database: &Database) -> Result<(), Error> {
-        if let Some(span) = database.flood {
-            let message =
-                format!("this has more than {} results, which is the limit here", database.limit);
-            return Err(self.in_rules(Fault::new(span, message)));
-        }
-        let Some(id) = database.runaway() else { return Ok(()) };
-        let relation = &self.pass.program.relations[id];
-        let (name, limit) = (&relation.name, database.limit);
-        let unit = if database.symbols.bytes() > limit { "bytes of text" } else { "rows" };
-        let message = match database.toil() {
-            Some(rows) => format!("after its joins had gone through {rows} rows"),
-            None => format!("at more than {limit} {unit}"),
-        };
-        let message = format!("`{name}` was still growing {message}, and met the limit");
-        Err(self.in_rules(Fault::new(relation.span, message)))
+        database.overrun().map_or(Ok(()), |fault| Err(self.in_rules(fault)))
     }
 
     pub fn in_text(&self, output: Option<&str>, fault: Fault) -> Error {

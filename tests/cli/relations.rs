@@ -83,6 +83,31 @@ fn records_components_and_macros_are_shown_and_explained() {
 }
 
 #[test]
+fn a_failed_test_of_text_is_shown_with_its_arguments() {
+    let folder = tempfile::tempdir().unwrap();
+    let rules =
+        r#".decl q(f: function) q(f) :- function(f, name), contains(cat(name, "s"), name)."#;
+    std::fs::write(folder.path().join("r.dl"), rules).unwrap();
+    std::fs::write(folder.path().join("in.ll"), BLUR).unwrap();
+    let shown = transcript(folder.path(), &["explain --rules r.dl in.ll --fact 'q(_)'"]);
+    assert!(shown.contains(r#"contains(cat(name, "s"), name) != 0  // name = "blur""#), "{shown}");
+}
+
+#[test]
+fn a_failed_functor_is_placed_in_its_guard_or_report() {
+    let guard = r#"function(f, name), match(cat("(.)\\1", name), name)"#;
+    let load = |rule: &str| Pass::from_text("r.dl", &format!("\n{rule}, {guard}.")).unwrap();
+    let edit = load(r#".edit mark: annotate(i, "a", "!{}") :- ordinal(i, f, 0)"#);
+    let errors = [
+        ENGINE.run(&[edit], "", BLUR).err(),
+        ENGINE.analyze(&load(".report odd{f} = 1 :- true"), "", BLUR).err(),
+    ];
+    for error in errors.map(|error| error.unwrap().to_string()) {
+        assert!(error.contains("r.dl:2:"), "{error}");
+    }
+}
+
+#[test]
 fn a_pattern_that_cannot_be_judged_is_an_error_and_no_missing_row() {
     let rules = r#".decl twice(f: function)
         twice(f) :- function(f, name), match(cat("(.)\\1", name), name).

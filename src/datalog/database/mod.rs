@@ -2,6 +2,7 @@
 
 mod firing;
 mod lane;
+mod limits;
 mod outbox;
 mod recursion;
 mod rounds;
@@ -15,25 +16,22 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use self::firing::{Firing, Worker};
+use self::limits::LENIENCE;
+pub(super) use self::limits::Misfire;
 use super::crepe::{Stage, Translation};
-use super::functors::failure;
 use super::layouts::primary;
 use super::plan::{Layout, Path, Plan, TableId};
 use super::schedule::{Method, Rule, Schedule};
 use super::table::Table;
 use super::table::keys::Deal;
 use super::watch::Watch;
-use crate::diagnostic::{Error, Fault, Span};
+use crate::diagnostic::Span;
 use crate::lang::{Program, QueryId, RelationId, Word};
 use crate::symbols::Symbols;
 use crate::tuples::Tuples;
 
 /// Symbols are found by 32-bit offsets.
 pub(super) const MAX_TEXT: usize = 1 << 30;
-/// A rule that runs once is sure to end, so it may make this many times the rows of a recursion.
-const LENIENCE: usize = 10;
-/// For each row that rules may make, their joins may go through this many.
-const TRIES_PER_ROW: usize = 25;
 /// Less work than this is not worth waking a thread for.
 const GRAIN: usize = 256;
 
@@ -44,22 +42,6 @@ pub(super) enum Halt {
     Limit(RelationId, Span),
     /// Most of the work is going into sets of scattered numbers.
     Scattered,
-}
-
-/// A functor could not do its job, so rows may be missing.
-pub struct Misfire {
-    cause: String,
-    /// `None` if crepe ran it.
-    rule: Option<Span>,
-}
-
-impl Misfire {
-    pub fn error(self, program: &Program) -> Error {
-        match self.rule {
-            Some(span) => program.sources.error(vec![Fault::new(span, self.cause)]),
-            None => Error::plain(self.cause),
-        }
-    }
 }
 
 /// Supplies the input relations.
@@ -89,8 +71,8 @@ pub struct Database<'a> {
     pub symbols: Symbols,
     /// A recursion or a query stops once it has made this many rows and bytes of text.
     pub limit: usize,
-    /// The query that met the limit. Every answer since is incomplete.
-    pub flood: Option<Span>,
+    /// The first query that was given up, and its results by then.
+    flood: Option<(Span, usize)>,
     /// The first rule or query after which a functor had failed.
     failed: Option<Span>,
     /// The time spent filling relations, loading included.
@@ -180,19 +162,6 @@ impl<'a> Database<'a> {
         self.profile.iter().flatten()
     }
 
-    /// The relation that was growing when the limit was met. Every answer since is incomplete.
-    pub fn runaway(&self) -> Option<RelationId> {
-        match self.halt? {
-            Halt::Limit(relation, _) => Some(relation),
-            Halt::Scattered => None,
-        }
-    }
-
-    /// How many rows joins had gone through, if that was the limit that was met.
-    pub fn toil(&self) -> Option<usize> {
-        self.watch.is_late().then(|| self.watch.tried())
-    }
-
     pub fn for_each_row(&mut self, relation: RelationId, visit: impl FnMut(&[Word])) {
         let start = Instant::now();
         self.fill(primary(relation));
@@ -224,21 +193,22 @@ impl<'a> Database<'a> {
     pub fn query(&mut self, query: QueryId, inputs: &[Word], rows: &mut Vec<Word>) -> usize {
         let (plan, mut count) = (&self.schedule.queries[query], 0);
         if self.prepare_query(query) {
-            let start = self.profile.is_some().then(Instant::now);
             let (limit, before) = (self.limit, rows.len());
-            self.run((None, plan), inputs, None, &mut |batch, _, watch| {
-                batch.write(&plan.outputs, rows);
-                count += batch.len;
-                if count > limit {
-                    watch.give_up();
-                }
+            self.limited(LENIENCE, |this| {
+                this.run((None, plan), inputs, None, &mut |batch, _, watch| {
+                    batch.write(&plan.outputs, rows);
+                    count += batch.len;
+                    if count > limit {
+                        watch.give_up();
+                    }
+                })
             });
             self.check_functors(plan);
-            if count > limit {
+            if self.watch.is_late() {
                 rows.truncate(before);
-                (self.flood, count) = (self.flood.or(Some(plan.span)), 0);
+                let flood = self.halt.is_none().then_some((plan.span, count));
+                (self.flood, count) = (self.flood.or(flood), 0);
             }
-            start.into_iter().for_each(|start| self.charge(plan, start, count));
         }
         count
     }
@@ -263,17 +233,6 @@ impl<'a> Database<'a> {
         if let Path::Index(index) = path {
             self.tables[table].refresh(index);
         }
-    }
-
-    #[inline]
-    fn check_functors(&mut self, plan: &Plan) {
-        if plan.interns && self.failed.is_none() && failure(&self.symbols).is_some() {
-            self.failed = Some(plan.span);
-        }
-    }
-
-    pub fn misfire(&self) -> Option<Misfire> {
-        failure(&self.symbols).map(|cause| Misfire { cause, rule: self.failed })
     }
 
     fn charge(&mut self, plan: &Plan, start: Instant, rows: usize) {
@@ -349,7 +308,8 @@ impl<'a> Database<'a> {
             self.watch.given += table.rows();
         }
         match stratum.method {
-            Method::Ordered(order) => self.step_through(&self.program.orders[order], stratum),
+            Method::Ordered(order) => self
+                .limited(LENIENCE, |this| this.step_through(&this.program.orders[order], stratum)),
             Method::Rounds | Method::Naive => {
                 self.limited(1, |this| this.go_by_rounds(relations, stratum))
             }
@@ -374,16 +334,5 @@ impl<'a> Database<'a> {
             let firing = Firing { work: work.max(self.grain), ..Firing::default() };
             self.limited(LENIENCE, |this| _ = this.fire(rule, firing));
         }
-    }
-
-    /// Lets `work` make so many `times` the rows of the limit, and try as many more.
-    fn limited(&mut self, times: usize, work: impl FnOnce(&mut Self)) {
-        let (watch, rows) = (&mut self.watch, self.limit.saturating_mul(times));
-        let (outer, tries) =
-            ((watch.max_rows, watch.max_tries), rows.saturating_mul(TRIES_PER_ROW));
-        watch.max_rows = outer.0.min(watch.made().saturating_add(rows));
-        watch.max_tries = outer.1.min(watch.tried().saturating_add(tries));
-        work(self);
-        (self.watch.max_rows, self.watch.max_tries) = outer;
     }
 }
