@@ -14,12 +14,12 @@ use std::path::Path;
 use corpus::{Module, Stage};
 use passlog::Pass;
 
-/// The passes for LLVM IR. The first four find work in any code that is not optimised.
+/// The passes for LLVM IR. The first four find work in most code that is not optimised.
 const FOR_IR: [&str; 6] = [
     "examples/redundant-loads.dl",
     "examples/known-bits.dl",
-    "examples/strength-reduce.dl",
     "dead-lanes",
+    "examples/strength-reduce.dl",
     "hvx-align",
     "cacheable-loads",
 ];

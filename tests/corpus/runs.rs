@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common::{ENGINE, tool};
-use crate::corpus::{Level, Module, Stage, Target};
+use crate::corpus::{Level, Module, Program, Stage, Target};
 use crate::{FOR_IR, check_each, compile, load, root};
 
 #[test]
@@ -21,6 +21,8 @@ fn check(module: Module) {
 
     // clang's own passes leave little for most of ours.
     let busy = match (module.level, module.target) {
+        // zstd divides no signed number by a power of two.
+        (Level::O0, _) if module.program == Program::Zstd => &FOR_IR[..3],
         (Level::O0, _) => &FOR_IR[..4],
         (_, Target::Hexagon) => &["hvx-align"],
         _ => &["examples/redundant-loads.dl"],
