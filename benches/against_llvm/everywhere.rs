@@ -104,8 +104,8 @@ pub fn small_files(pages: &mut Pages) {
 }
 
 pub fn extreme_functions(pages: &mut Pages) {
-    let shapes: [(&str, usize, fn(usize) -> Graph); 3] = [
-        ("blocks", 100_000, shapes::branches),
+    let shapes = [
+        ("blocks", 100_000, shapes::branches as fn(usize) -> Graph),
         ("nested loops", 10_000, shapes::nest),
         ("inputs of a PHI", 10_000, shapes::exits),
     ];
