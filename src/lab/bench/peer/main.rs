@@ -56,8 +56,8 @@ mod symbols {
             }))
         }
 
-        pub fn bytes(&self) -> usize {
-            self.0.iter().map(|text| text.len()).sum()
+        pub fn contains(&self, text: &str) -> bool {
+            self.1.contains_key(text)
         }
     }
 
