@@ -299,31 +299,44 @@ fn find_first(table: Reader, search: &Search, slots: [Slot; 2], batch: Batch) {
             }
         })
     }
-    if !dense.is_empty() {
-        let deal = table.table.shape.deal;
-        dealt!(deal: find_dense(&dense, deal, batch.values(key), slots, batch));
+    let (deal, key) = (table.table.shape.deal, batch.values(key));
+    let is_compact = dense.iter().all(|part| part.compact.len() == part.sets.len());
+    match dense[..] {
+        [] => {}
+        [only] => find_dense(|key| (only, key.cast_unsigned()), is_compact, key, slots, batch),
+        ref all => {
+            find_dense(|key| (all[deal.shard(key)], deal.group(key)), is_compact, key, slots, batch)
+        }
     }
 }
 
 /// The bitmaps stay in cache, and spare the keys that are missing a wait for memory.
 #[inline(always)]
-fn find_dense(parts: &[Dense], deal: Deal, key: Values, slots: [Slot; 2], batch: Batch) {
+fn find_dense<'a>(
+    place: impl Fn(Word) -> (Dense<'a>, Group),
+    is_compact: bool,
+    key: Values,
+    slots: [Slot; 2],
+    batch: Batch,
+) {
     let (sets, words) = (batch.pair(slots), batch.scratch());
     let (mut rows, mut keys, mut count) = ([0; ROWS], [0; ROWS], 0);
-    let place = |key| (&parts[deal.shard(key)], deal.group(key) as usize);
     for row in batch.rows() {
         let (part, group) = place(key.at(row));
-        let word = part.present.get(group / 64).copied().unwrap_or(0);
+        let word = part.present.get(group as usize / 64).copied().unwrap_or(0);
         (rows[count % ROWS], keys[count % ROWS]) = (row, key.at(row));
         count += (word >> (group % 64)) as usize & 1;
     }
     let places = keys[..count].iter().map(|&key| place(key));
-    if parts.iter().any(|part| part.compact.len() < part.sets.len()) {
+    if !is_compact {
         let found = rows.iter().zip(places);
-        return found.for_each(|(&row, (part, group))| sets.put(row, part.sets[group].0));
+        return found.for_each(|(&row, (part, group))| sets.put(row, part.sets[group as usize].0));
     }
     // The shorter the loop, the more of its waits overlap.
-    words.iter().zip(places).for_each(|(word, (part, group))| word.set(part.compact[group]));
+    words
+        .iter()
+        .zip(places)
+        .for_each(|(word, (part, group))| word.set(part.compact[group as usize]));
     rows[..count]
         .iter()
         .zip(words)
