@@ -115,9 +115,12 @@ impl Bench<'_> {
                 samples: built.clone().map(|_| Vec::new()),
             };
             let mut entries: Vec<_> = self.solvers.iter().zip(&built).map(entry).collect();
-            // They take turns, so that a busy spell of the machine slows them all.
+            // They take turns, so that a busy spell of the machine slows them all. Each round
+            // starts with another, or what the machine does at a steady beat would always hit one.
             for round in 1..=self.rounds.get() {
-                for (Entry { solver, samples }, built) in entries.iter_mut().zip(&built) {
+                let mut turns: Vec<_> = entries.iter_mut().zip(&built).collect();
+                turns.rotate_left((round - 1) % built.len().max(1));
+                for (Entry { solver, samples }, built) in turns {
                     let (Ok(taken), Ok(built)) = (&mut *samples, built) else { continue };
                     tell(format!("{}, round {round}: {}", folder.display(), solver.name()));
                     match self.sample(*solver, built, &program, folder, scratch.path()) {
