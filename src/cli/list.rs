@@ -21,7 +21,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// A pass, an analysis, a library, or `facts`
-    #[arg(value_parser = PossibleValuesParser::new(catalog().iter().map(|entry| entry.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(Entry::names()))]
     #[arg(hide_possible_values = true)]
     name: Option<String>,
 }

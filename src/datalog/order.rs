@@ -68,7 +68,7 @@ impl Orderer<'_> {
     ) -> Vec<Placed<'p>> {
         let late = only_for_the_head(literals, bound.len());
         let mut waiting: Vec<_> = literals.iter().zip(late).collect();
-        let mut placed = Vec::new();
+        let mut placed = Vec::with_capacity(literals.len());
         while !waiting.is_empty() {
             let urgency =
                 |index: &usize| self.urgency(waiting[*index].0, waiting[*index].1, &bound);
@@ -89,7 +89,7 @@ impl Orderer<'_> {
                 _ => (Vec::new(), None),
             };
             placed.push(Placed { literal, bound: bound.clone(), inner, ranged });
-            literal.variables().iter().for_each(|var| bound[var.index()] = true);
+            literal.each_variable(|var| bound[var.index()] = true);
         }
         placed
     }
@@ -150,7 +150,7 @@ impl Orderer<'_> {
 /// For each literal, whether it computes something that no test or atom reads.
 fn only_for_the_head(literals: &[Literal], variables: usize) -> Vec<bool> {
     let mut uses = vec![0; variables];
-    literals.iter().flat_map(Literal::variables).for_each(|var| uses[var.index()] += 1);
+    literals.iter().for_each(|literal| literal.each_variable(|var| uses[var.index()] += 1));
     let mut late = vec![false; literals.len()];
     // A subexpression comes before the expression that it is in.
     for (literal, late) in literals.iter().zip(&mut late).rev() {
@@ -158,7 +158,7 @@ fn only_for_the_head(literals: &[Literal], variables: usize) -> Vec<bool> {
             && uses[result.index()] == 1
         {
             *late = true;
-            literal.variables().iter().for_each(|var| uses[var.index()] -= 1);
+            literal.each_variable(|var| uses[var.index()] -= 1);
         }
     }
     late

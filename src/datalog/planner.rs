@@ -64,11 +64,12 @@ pub fn plan(
         places,
         taken: Vec::new(),
         pinned: Slots::new(),
-        body: Body::default(),
+        body: Body { steps: Vec::with_capacity(16), ..Body::default() },
     };
     planner.literals(delta);
     let outputs = planner.outputs(target);
-    plan.body = planner.body;
+    // Spare room in every plan would be a tenth of the memory that a small run touches.
+    plan.body = Body { steps: planner.body.steps.drain(..).collect(), ..planner.body };
     plan.body.trace(outputs.iter().filter_map(|output| output.slot()));
     Plan { outputs, ..plan }
 }
@@ -77,7 +78,7 @@ pub fn plan(
 fn last_uses(order: &[Placed], variables: usize) -> Vec<usize> {
     let mut last = vec![usize::MAX; variables];
     for (index, placed) in order.iter().enumerate() {
-        placed.literal.variables().iter().for_each(|var| last[var.index()] = order.len() - index);
+        placed.literal.each_variable(|var| last[var.index()] = order.len() - index);
     }
     last
 }

@@ -7,7 +7,7 @@ use crate::diagnostic::{Fault, Span};
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\x0b\x0c\u{feff}]+")]
 #[logos(skip r"\\(\r\n?|\n)")]
-#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
+#[logos(skip("//", rest_of_line))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 pub enum Token {
     #[regex("[a-zA-Z_?][a-zA-Z_?0-9]*")]
@@ -27,6 +27,11 @@ pub enum Token {
     Unknown,
     /// Of a file.
     End,
+}
+
+fn rest_of_line(lexer: &mut logos::Lexer<Token>) {
+    let rest = lexer.remainder().as_bytes();
+    lexer.bump(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
 }
 
 /// The tokens of `text`, which starts at `base` among the sources, and a last `End`.

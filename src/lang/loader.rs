@@ -69,7 +69,8 @@ pub fn load(
         library,
         dialect: Dialect::of(prelude),
         macros: Macros::default(),
-        tokens: Vec::new(),
+        // Room that is never touched is free, while each growth faults in fresh pages.
+        tokens: Vec::with_capacity(1 << 16),
         faults: Vec::new(),
         once: Vec::new(),
         open: Vec::new(),

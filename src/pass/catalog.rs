@@ -1,7 +1,5 @@
 //! What is shipped, as its own comments describe it.
 
-use std::path::Path;
-
 use itertools::Itertools;
 
 use super::{ANALYSES, shipped};
@@ -34,19 +32,25 @@ pub enum EntryKind {
     Facts,
 }
 
+impl Entry {
+    /// The names in the [`catalog`], which are far quicker to get.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        files().map(|(_, name, _)| name)
+    }
+}
+
 /// All that is shipped, by kind and then by name.
 pub fn catalog() -> Vec<Entry> {
-    let file = |&(path, text): &(&'static str, &'static str)| {
-        let (folder, stem) = (Path::new(path).parent()?, Path::new(path).file_stem()?.to_str()?);
-        match folder.to_str()? {
-            "" => Some(entry(EntryKind::Pass, stem, text)),
-            ANALYSES => Some(entry(EntryKind::Analysis, stem, text)),
-            _ => folder.starts_with("lib").then(|| entry(EntryKind::Library, path, text)),
-        }
+    files().map(|(kind, name, text)| entry(kind, name, text)).collect()
+}
+
+fn files() -> impl Iterator<Item = (EntryKind, &'static str, &'static str)> {
+    let file = |&(path, text): &(&'static str, &'static str)| match shipped::parts(path) {
+        ("", stem) => Some((EntryKind::Pass, stem, text)),
+        (ANALYSES, stem) => Some((EntryKind::Analysis, stem, text)),
+        _ => path.starts_with("lib/").then_some((EntryKind::Library, path, text)),
     };
-    let all =
-        shipped::FILES.iter().filter_map(file).chain([entry(EntryKind::Facts, "facts", SCHEMA)]);
-    all.sorted_by_key(|entry| (entry.kind, entry.name)).collect()
+    shipped::FILES.iter().filter_map(file).chain([(EntryKind::Facts, "facts", SCHEMA)]).sorted()
 }
 
 fn entry(kind: EntryKind, name: &'static str, text: &'static str) -> Entry {

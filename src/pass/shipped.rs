@@ -11,7 +11,12 @@ pub fn text(path: &Path) -> Option<&'static str> {
 
 /// The rule files directly in a folder. Folders within it hold their parts, and libraries.
 pub fn names(folder: &str) -> Vec<&'static str> {
-    let paths = FILES.iter().map(|(path, _)| Path::new(*path));
-    let within = paths.filter(|path| path.parent() == Some(Path::new(folder)));
-    within.filter_map(|path| path.file_stem()?.to_str()).collect()
+    let all = FILES.iter().map(|(path, _)| parts(path));
+    all.filter(|&(within, _)| within == folder).map(|(_, stem)| stem).collect()
+}
+
+/// The folder of one of the paths, and its file's name without `.dl`.
+pub fn parts(path: &str) -> (&str, &str) {
+    let path = path.trim_end_matches(".dl");
+    path.rsplit_once('/').unwrap_or(("", path))
 }

@@ -14,7 +14,7 @@ pub type Columns = SmallVec<[u8; 8]>;
 /// What a key is filed under: its first column, or a hash of them all.
 pub type Code = u32;
 
-const FIRST_SLOTS: usize = 1024;
+const FIRST_SLOTS: usize = 256;
 
 /// Whether an array with so many slots is a fair price for so many keys.
 pub fn is_dense(slots: usize, keys: usize) -> bool {

@@ -25,10 +25,9 @@ pub fn parse(
     let mut parser = Parser {
         text,
         tokens,
-        spellings: tokens.iter().map(|(_, span)| span.of(text)).collect(),
         dialect,
         faults,
-        items: Vec::new(),
+        items: Vec::with_capacity(tokens.len() / 16),
         next: 0,
         start: 0,
         nesting: 0,
@@ -43,7 +42,6 @@ pub fn parse(
 struct Parser<'t> {
     text: &'t str,
     tokens: &'t [(Token, Span)],
-    spellings: Vec<&'t str>,
     dialect: Dialect,
     faults: &'t mut Vec<Fault>,
     items: Vec<Item>,
@@ -94,7 +92,7 @@ impl<'t> Parser<'t> {
 
     /// Of the item so far, in tokens.
     fn size(&self) -> usize {
-        self.spellings[self.start..self.next].iter().copied().map(weight).sum()
+        self.tokens[self.start..self.next].iter().map(|(_, span)| weight(span.of(self.text))).sum()
     }
 
     fn commas<T>(
@@ -243,7 +241,7 @@ impl<'t> Parser<'t> {
     }
 
     fn ahead(&self, distance: usize) -> &'t str {
-        self.spellings.get(self.next + distance).copied().unwrap_or_default()
+        self.tokens.get(self.next + distance).map_or("", |(_, span)| span.of(self.text))
     }
 
     fn current(&self) -> &'t str {
