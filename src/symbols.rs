@@ -51,19 +51,6 @@ impl Symbols {
         !self.slots.is_empty() && self.slots[self.slot(name, hash(name))].0 != 0
     }
 
-    /// Like [`Self::intern_all`], but adds none. `found` is also given each name's position.
-    pub fn find_all(&self, names: &[&str], mut found: impl FnMut(usize, Option<Symbol>)) {
-        if self.slots.is_empty() {
-            return (0..names.len()).for_each(|at| found(at, None));
-        }
-        for (run, names) in names.chunks(RUN).enumerate() {
-            for (at, (name, hash)) in names.iter().zip(self.fetch(names)).enumerate() {
-                let (known, symbol) = self.slots[self.slot(name, hash)];
-                found(RUN * run + at, (known != 0).then(|| Symbol::from_raw(symbol)));
-            }
-        }
-    }
-
     /// Hashes the names, and brings into cache what searches for them will read.
     fn fetch(&self, names: &[&str]) -> [u32; RUN] {
         let hashes = std::array::from_fn(|at| names.get(at).map_or(0, |name| hash(name)));

@@ -203,7 +203,7 @@ impl<'p> Facts<'p> {
         let relation = &self.store.program.relations[format.relation];
         let rows = &mut self.rows[self.store.program.receiver(format.relation)];
         let (before, columns) = (rows.len(), &relation.columns);
-        read(&mut Reader { file, format, columns, known: None, store: &mut self.store, rows })
+        read(&mut Reader { file, format, columns, store: &mut self.store, rows })
             .inspect_err(|_| rows.truncate(before))
     }
 

@@ -9,7 +9,6 @@ use itertools::Itertools;
 use super::notation::Store;
 use super::read::Reader;
 use crate::lang::{Kind, Word};
-use crate::symbols::Symbols;
 
 /// Less is not worth a thread.
 const PIECE_BYTES: u64 = 1 << 20;
@@ -17,69 +16,48 @@ const PIECE_BYTES: u64 = 1 << 20;
 impl Reader<'_, '_> {
     /// `None` if the file is not one to be cut, or has a fault. Reading it whole then tells where.
     pub fn read_in_pieces(&mut self, path: &Path, size: u64, threads: usize) -> Option<()> {
-        let threads = (size / PIECE_BYTES).min(threads as u64);
+        let count = (size / PIECE_BYTES).min(threads as u64);
         // A quoted field can span lines, and a record's number depends on all those before it.
         let is_flat = |kind: &Kind| matches!(kind, Kind::Number(_) | Kind::Symbol);
-        if threads < 2 || self.format.is_quoted || !self.columns.iter().all(is_flat) {
+        if count < 2 || self.format.is_quoted || !self.columns.iter().all(is_flat) {
             return None;
         }
-        // Only one thread can number new symbols, so the sooner that all know them the better.
-        let count = match self.columns.contains(&Kind::Symbol) {
-            true => size / PIECE_BYTES / threads * threads,
-            false => threads,
+        let open = |at: u64| {
+            File::open(path).ok().filter(|mut file| file.seek(SeekFrom::Start(at)).is_ok())
         };
         let next_line =
-            |at: u64| Some(at + BufReader::new(open(path, at)?).skip_until(b'\n').ok()? as u64);
-        let cuts = (1..count).map(|piece| next_line(size / count * piece));
-        let cuts: Vec<u64> = cuts.chain([Some(size)]).collect::<Option<_>>()?;
-        let pieces = [0].into_iter().chain(cuts).tuple_windows().collect_vec();
-        pieces.chunks(threads as usize).try_for_each(|round| self.read_together(path, size, round))
-    }
+            |at: u64| Some(at + BufReader::new(open(at)?).skip_until(b'\n').ok()? as u64);
+        let starts = (1..count).map(|piece| next_line(size / count * piece));
+        let starts: Vec<u64> = starts.chain([Some(size)]).collect::<Option<_>>()?;
 
-    /// Reads each piece on a thread of its own.
-    fn read_together(&mut self, path: &Path, size: u64, pieces: &[(u64, u64)]) -> Option<()> {
-        let (file, format, columns) = (self.file, self.format, self.columns);
-        let (program, known) = (self.store.program, Some(&self.store.symbols));
-        let read = |(start, end): (u64, u64), rows: &mut Vec<Word>| {
-            let mut store =
-                Store { program, symbols: Default::default(), records: Default::default() };
-            let length = end.checked_sub(start)?;
-            let (line, expected) = if start == 0 { (1, size) } else { (2, length) };
-            let mut reader = Reader { file, format, columns, known, store: &mut store, rows };
-            reader.read_from(line, open(path, start)?.take(length), expected as usize).ok()?;
-            Some(store.symbols)
+        let (file, format, columns, program) =
+            (self.file, self.format, self.columns, self.store.program);
+        let read = |(start, end): (u64, u64)| {
+            let store =
+                &mut Store { program, symbols: Default::default(), records: Default::default() };
+            let (mut rows, length) = (Vec::new(), end.checked_sub(start)?);
+            let mut reader = Reader { file, format, columns, store, rows: &mut rows };
+            reader.read_from(2, open(start)?.take(length), length as usize).ok()?;
+            Some((std::mem::take(&mut store.symbols), rows))
         };
-        let mut start = self.rows.len();
-        let read = std::thread::scope(|scope| {
-            let spawn = |&piece| {
-                let mut rows = Vec::new();
-                let work = move || Some((read(piece, &mut rows)?, rows));
-                std::thread::Builder::new().spawn_scoped(scope, work)
-            };
-            let others = pieces[1..].iter().map(spawn).collect_vec();
-            let first = read(pieces[0], self.rows).map(|new| (new, Vec::new()));
-            let others = others.into_iter().map(|other| other.ok()?.join().ok()?);
-            [first].into_iter().chain(others).collect::<Option<Vec<_>>>()
-        })?;
-        for (new, mut rows) in read {
-            self.rows.append(&mut rows);
-            self.adopt(&new, std::mem::replace(&mut start, self.rows.len()));
-        }
-        Some(())
-    }
-
-    /// Gives their final numbers to the symbols of the piece whose rows are the last, from `start` on.
-    fn adopt(&mut self, new: &Symbols, start: usize) {
-        let mut words = Vec::new();
-        self.store.symbols.intern_all(&new.iter().collect_vec(), |it| words.push(it.word()));
-        for column in self.columns.iter().positions(|&kind| kind == Kind::Symbol) {
-            for word in self.rows[start..].iter_mut().skip(column).step_by(self.columns.len()) {
-                *word = if *word < 0 { !*word } else { words[*word as usize] };
+        std::thread::scope(|scope| {
+            let spawn =
+                |range| std::thread::Builder::new().spawn_scoped(scope, move || read(range));
+            let others = starts.iter().copied().tuple_windows().map(spawn).collect_vec();
+            self.read_from(1, open(0)?.take(starts[0]), size as usize).ok()?;
+            for other in others {
+                let (symbols, mut rows) = other.ok()?.join().ok()??;
+                let mut words: Vec<Word> = Vec::new();
+                self.store
+                    .symbols
+                    .intern_all(&symbols.iter().collect_vec(), |symbol| words.push(symbol.word()));
+                for column in columns.iter().positions(|&kind| kind == Kind::Symbol) {
+                    let cells = rows.iter_mut().skip(column).step_by(columns.len());
+                    cells.for_each(|word| *word = words[*word as usize]);
+                }
+                self.rows.append(&mut rows);
             }
-        }
+            Some(())
+        })
     }
-}
-
-fn open(path: &Path, at: u64) -> Option<File> {
-    File::open(path).ok().filter(|mut file| file.seek(SeekFrom::Start(at)).is_ok())
 }

@@ -9,7 +9,6 @@ use super::naturals::{BEHIND, naturals};
 use super::notation::Store;
 use crate::diagnostic::{Diagnostic, Error, Place, Span};
 use crate::lang::{Kind, Numeric, Transfer, Word};
-use crate::symbols::Symbols;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const MAX_ROW_BYTES: usize = 64 << 20;
@@ -19,8 +18,6 @@ pub struct Reader<'a, 'p> {
     pub file: &'a str,
     pub format: &'a Transfer,
     pub columns: &'a [Kind],
-    /// Symbols that need not go into the store. Such a one is written as its number's complement.
-    pub known: Option<&'a Symbols>,
     pub store: &'a mut Store<'p>,
     pub rows: &'a mut Vec<Word>,
 }
@@ -141,14 +138,6 @@ impl Reader<'_, '_> {
     }
 
     fn intern(&mut self, Names(names, places): &mut Names) {
-        if let Some(known) = self.known {
-            let mut unknown = Names::default();
-            known.find_all(names, |at, symbol| match symbol {
-                Some(symbol) => self.rows[places[at]] = !symbol.word(),
-                None => _ = (unknown.0.push(names[at]), unknown.1.push(places[at])),
-            });
-            Names(*names, *places) = unknown;
-        }
         let mut places = places.drain(..);
         self.store.symbols.intern_all(names, |symbol| {
             self.rows[places.next().expect("each has one")] = symbol.word()
