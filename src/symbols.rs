@@ -124,8 +124,12 @@ impl Symbols {
 
     #[cold]
     fn grow(&mut self, slots: usize) {
-        let old = std::mem::replace(&mut self.slots, vec![(0, 0); slots]);
-        for entry in old.into_iter().filter(|&(hash, _)| hash != 0) {
+        let (mut old, mut count) = (std::mem::replace(&mut self.slots, vec![(0, 0); slots]), 0);
+        // Half are empty, which no branch could guess.
+        for at in 0..old.len() {
+            (old[count], count) = (old[at], count + usize::from(old[at].0 != 0));
+        }
+        for &entry in &old[..count] {
             let slot = self.search(entry.0, |_| false);
             self.slots[slot] = entry;
         }
