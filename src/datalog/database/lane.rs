@@ -13,7 +13,7 @@ use crate::datalog::table::shard::Shard;
 use crate::lang::{RelationId, Word};
 
 /// A rule's results go in after this many new groups.
-pub const CHUNK: u32 = 1024;
+pub const CHUNK: u32 = 512;
 /// A rule whose results were mostly known prunes them this many times, and is then tried again.
 const PRUNING: u8 = 16;
 
