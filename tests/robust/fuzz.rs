@@ -153,7 +153,7 @@ fn what_llvm_accepts_is_read_and_stays_valid() {
         changed.for_each(|changed| verify(22, &changed));
         true
     });
-    // It also takes a few forms that nothing writes, such as a NUL for a space.
+    // It may take a rare form that nothing writes.
     let refusals = refusals.into_inner();
     assert!(refusals.len() <= seeds(300).count() / 500, "{}", refusals.join("\n"));
 }

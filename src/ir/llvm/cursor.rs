@@ -11,7 +11,8 @@ use crate::diagnostic::{Fault, Span};
 const MAX_BRACKETS: usize = 1024;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\u{feff}]+")]
+// LLVM takes a NUL for a space.
+#[logos(skip r"[ \t\r\n\x00\u{feff}]+")]
 #[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(subpattern name = r#"[-a-zA-Z$._0-9]+|"[^"]*""#)]
