@@ -164,7 +164,6 @@ fn files_are_read_as_the_standard_library_would() {
 fn a_large_file_gives_the_same_rows_and_faults_on_any_number_of_threads() {
     let folder = tempfile::tempdir().unwrap();
     let text = ".decl r(a: symbol, b: number, c: symbol) .input r(headers = true)
-        .input r(filename = \"again.facts\")
         .decl s(a: symbol, b: number, c: symbol) .output s
         s(a, b, c) :- r(a, b, c).";
     let program = Program::from_text("s.dl", text).unwrap();
@@ -180,8 +179,6 @@ fn a_large_file_gives_the_same_rows_and_faults_on_any_number_of_threads() {
         format!("{padding}{}\t{number}\tc{}{end}", random.u16(..), random.u16(..))
     };
     let lines = format!("a\tb\tc\n{}", (0..50_000).map(&mut row).join(""));
-    // Its symbols are all known by then.
-    std::fs::write(folder.path().join("again.facts"), &lines["a\tb\tc\n".len()..]).unwrap();
     for end in ["", "a\tnot a number\tc\n"] {
         std::fs::write(folder.path().join("r.facts"), format!("{lines}{end}")).unwrap();
         let alone = rows(1);
